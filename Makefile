@@ -1,0 +1,43 @@
+# Every target does its own set-up, into .venv.
+PYTHON ?= python3
+VENV := .venv
+READY := $(VENV)/ready-$(or $(ROS_DISTRO),wheels)
+BUILD_INPUTS := pyproject.toml setup.py CMakeLists.txt package.xml $(wildcard cmake/* msg/* srv/*)
+
+ifdef ROS_DISTRO
+RUN := . $(VENV)/bin/activate && . $(VENV)/colcon/install/local_setup.sh &&
+else
+RUN := . $(VENV)/bin/activate &&
+endif
+
+.PHONY: setup demo test lint benchmark demo-model
+setup: $(READY)
+
+demo: $(READY)
+	$(RUN) surgwf demo --out out/demo --overwrite
+
+lint: $(READY)
+	$(RUN) ruff check . && ruff format --check . && mypy
+
+test: lint
+	$(RUN) PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 pytest
+
+benchmark: $(READY)
+	$(RUN) python -m benchmarks.speed $(CLIP)
+
+demo-model: $(READY)
+	$(RUN) surgwf simulate --out out/simulated --seed 0 --cases 24 --fps 2 --overwrite
+	$(RUN) surgwf train out/simulated/dataset.yaml --preset demo --out models/demo --overwrite
+
+$(READY): $(BUILD_INPUTS)
+ifdef ROS_DISTRO
+	$(PYTHON) -m venv --system-site-packages $(VENV)
+	$(VENV)/bin/pip install --quiet "setuptools>=77,<80" "packaging>=24.2" wheel colcon-common-extensions
+	SURGWF_MESSAGES=0 $(VENV)/bin/pip install --no-build-isolation --editable ".[test]"
+	. $(VENV)/bin/activate && python -m colcon --log-base $(VENV)/colcon/log build --symlink-install \
+		--build-base $(VENV)/colcon/build --install-base $(VENV)/colcon/install
+else
+	$(PYTHON) -m venv $(VENV)
+	$(VENV)/bin/pip install --editable ".[ros,test]"
+endif
+	touch $@

@@ -1,0 +1,15 @@
+# The ROS wheels export Python targets whose include folders exist only on the machine that built
+# them, which CMake refuses. Drop those folders. On a ROS distribution this changes nothing.
+foreach(_package builtin_interfaces service_msgs std_msgs)
+  set(_target ${_package}::${_package}__rosidl_generator_py)
+  if(TARGET ${_target})
+    get_target_property(_folders ${_target} INTERFACE_INCLUDE_DIRECTORIES)
+    set(_present "")
+    foreach(_folder IN LISTS _folders)
+      if(EXISTS "${_folder}")
+        list(APPEND _present "${_folder}")
+      endif()
+    endforeach()
+    set_target_properties(${_target} PROPERTIES INTERFACE_INCLUDE_DIRECTORIES "${_present}")
+  endif()
+endforeach()

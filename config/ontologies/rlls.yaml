@@ -1,0 +1,79 @@
+# Robotic left lateral sectionectomy. The classes and codes are those of Table 1 in "Multilevel
+# effective surgical workflow recognition in robotic left lateral sectionectomy with deep learning".
+steps:
+  - {code: S1, name: liver_mobilisation}
+  - {code: S2, name: parenchymal_transection}
+  - {code: S3, name: haemostasis}
+  - {code: S4, name: extraction_and_drainage}
+tasks:
+  - {code: T1, name: round_ligament_dissection}
+  - {code: T2, name: falciform_ligament_dissection}
+  - {code: T3, name: left_coronary_ligament_dissection}
+  - {code: T4, name: left_triangular_ligament_dissection}
+  - {code: T5, name: hepatogastric_ligament_dissection}
+  - {code: T6, name: parenchyma_transection}
+  - {code: T7, name: glissonian_pedicle_division}
+  - {code: T8, name: left_hepatic_vein_division}
+  - {code: T9, name: cut_surface_haemostasis}
+  - {code: T10, name: perihepatic_haemostasis}
+  - {code: T11, name: specimen_packaging}
+  - {code: T12, name: drain_placement}
+activities:
+  - {code: AA1, name: shears_dissect_round_ligament, triplet: [shears, dissect, round_ligament]}
+  - {code: AA2, name: shears_dissect_falciform_ligament, triplet: [shears, dissect, falciform_ligament]}
+  - {code: AA3, name: shears_dissect_left_coronary_ligament, triplet: [shears, dissect, left_coronary_ligament]}
+  - {code: AA4, name: shears_dissect_left_triangular_ligament, triplet: [shears, dissect, left_triangular_ligament]}
+  - {code: AA5, name: shears_dissect_hepatogastric_ligament, triplet: [shears, dissect, hepatogastric_ligament]}
+  - {code: AA6, name: shears_dissect_liver_parenchyma, triplet: [shears, dissect, liver_parenchyma]}
+  - {code: AB1, name: hook_dissect_round_ligament, triplet: [hook, dissect, round_ligament]}
+  - {code: AB2, name: hook_dissect_falciform_ligament, triplet: [hook, dissect, falciform_ligament]}
+  - {code: AB3, name: hook_dissect_left_coronary_ligament, triplet: [hook, dissect, left_coronary_ligament]}
+  - {code: AB4, name: hook_dissect_left_triangular_ligament, triplet: [hook, dissect, left_triangular_ligament]}
+  - {code: AB5, name: hook_dissect_hepatogastric_ligament, triplet: [hook, dissect, hepatogastric_ligament]}
+  - {code: AB6, name: hook_coagulate_liver_parenchyma, triplet: [hook, coagulate, liver_parenchyma]}
+  - {code: AC1, name: forceps_coagulate_round_ligament, triplet: [forceps, coagulate, round_ligament]}
+  - {code: AC2, name: forceps_coagulate_left_coronary_ligament, triplet: [forceps, coagulate, left_coronary_ligament]}
+  - {code: AC3, name: forceps_coagulate_left_triangular_ligament, triplet: [forceps, coagulate, left_triangular_ligament]}
+  - {code: AC4, name: forceps_coagulate_hepatogastric_ligament, triplet: [forceps, coagulate, hepatogastric_ligament]}
+  - {code: AC5, name: forceps_coagulate_liver_parenchyma, triplet: [forceps, coagulate, liver_parenchyma]}
+  - {code: AD1, name: stapler_divide_glissonian_pedicles, triplet: [stapler, divide, glissonian_pedicles]}
+  - {code: AD2, name: stapler_divide_liver_parenchyma, triplet: [stapler, divide, liver_parenchyma]}
+  - {code: AD3, name: stapler_divide_left_hepatic_vein, triplet: [stapler, divide, left_hepatic_vein]}
+  - {code: AE1, name: endobag_pack_specimen, triplet: [endobag, pack, specimen]}
+  - {code: AF1, name: needle_suture_liver_parenchyma, triplet: [needle, suture, liver_parenchyma]}
+  - {code: AG1, name: coagulator_coagulate_liver_parenchyma, triplet: [coagulator, coagulate, liver_parenchyma]}
+  - {code: AH1, name: biclamp_coagulate_liver_parenchyma, triplet: [biclamp, coagulate, liver_parenchyma]}
+  - {code: AI1, name: clipper_clip_vessels, triplet: [clipper, clip, vessels]}
+  - {code: AJ1, name: drainage_tube_place_liver_bed, triplet: [drainage_tube, place, liver_bed]}
+# Not a tree: AC1, AC4, AC5 and AI1 each sit under two tasks.
+paths:
+  - [S1, T1, AA1]
+  - [S1, T1, AB1]
+  - [S1, T1, AC1]
+  - [S1, T2, AA2]
+  - [S1, T2, AB2]
+  - [S1, T3, AA3]
+  - [S1, T3, AB3]
+  - [S1, T3, AC2]
+  - [S1, T4, AA4]
+  - [S1, T4, AB4]
+  - [S1, T4, AC3]
+  - [S1, T5, AA5]
+  - [S1, T5, AB5]
+  - [S1, T5, AC4]
+  - [S2, T6, AA6]
+  - [S2, T6, AC5]
+  - [S2, T6, AD2]
+  - [S2, T6, AI1]
+  - [S2, T7, AD1]
+  - [S2, T8, AD3]
+  - [S2, T8, AI1]
+  - [S3, T9, AB6]
+  - [S3, T9, AC5]
+  - [S3, T9, AF1]
+  - [S3, T9, AG1]
+  - [S3, T9, AH1]
+  - [S3, T10, AC1]
+  - [S3, T10, AC4]
+  - [S4, T11, AE1]
+  - [S4, T12, AJ1]

@@ -1,0 +1,29 @@
+# The clamp clock. Durations are in seconds of case time.
+
+std_msgs/Header header    # The node's clock when this was published.
+string case_id
+float64 case_time_s
+
+uint8 CLAMP_UNKNOWN=0     # The monitor has not seen enough.
+uint8 CLAMP_OPEN=1
+uint8 CLAMP_CLOSED=2
+uint8 clamp
+bool set_by_team          # The state came from set_clamp or correct_clamp.
+
+uint32 cycle              # The running or last cycle, from 1; 0 before the first.
+float64 clamp_elapsed_s   # Of the running cycle; 0 unless CLAMP_CLOSED.
+float64 last_clamp_s      # Of the last finished cycle; 0 before one has finished.
+float64 reperfusion_s     # Since the last release; 0 while clamped and before the first.
+float64 cumulative_s      # Of all cycles.
+float64 clamp_limit_s
+
+uint8 BLOCKING_UNKNOWN=0
+uint8 BLOCKING_EFFECTIVE=1
+uint8 BLOCKING_INEFFECTIVE=2
+uint8 blocking
+string blocking_reason    # Why a closed clamp has no verdict, for people.
+
+Region region
+float32[3] colour_change  # Of the region since clamping: red, green and blue, on a scale of 255.
+
+BlockingAlert[] active_alerts

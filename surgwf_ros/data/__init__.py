@@ -1,0 +1,1 @@
+"""Recordings, labels, data sets and the simulated surgery."""

@@ -1,0 +1,1 @@
+"""Bags, videos and frame folders as streams of frames."""

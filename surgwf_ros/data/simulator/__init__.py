@@ -1,0 +1,1 @@
+"""A seeded cartoon of a liver resection. Scores on it say nothing about surgery."""

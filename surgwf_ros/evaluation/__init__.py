@@ -1,0 +1,1 @@
+"""Offline runs, scores and the report."""

@@ -1,0 +1,1 @@
+"""From image messages to the pictures that the networks see."""

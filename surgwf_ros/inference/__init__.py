@@ -1,0 +1,1 @@
+"""Bundles, back ends and the frame-to-state pipeline."""

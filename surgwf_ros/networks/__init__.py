@@ -1,0 +1,1 @@
+"""The PyTorch networks. Only `specs` can be imported without torch."""

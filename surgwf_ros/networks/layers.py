@@ -1,0 +1,61 @@
+"""Small layers that several networks share."""
+
+import torch
+from torch import Tensor, nn
+
+
+def attend(query: Tensor, key: Tensor, value: Tensor, heads: int) -> Tensor:
+    """Multi-head attention of (B, Q, W) over (B, K, W)."""
+    query, key, value = (x.unflatten(-1, (heads, -1)).transpose(1, 2) for x in (query, key, value))
+    weights = (query @ key.transpose(2, 3) * query.shape[-1] ** -0.5).softmax(-1)
+    return (weights @ value).transpose(1, 2).flatten(2)
+
+
+def unit(x: Tensor) -> Tensor:
+    """Scale the last axis to length one."""
+    return x * torch.rsqrt((x * x).sum(-1, keepdim=True) + 1e-6)
+
+
+class SelfAttention(nn.Module):
+    """(B, T, W) to (B, T, W)."""
+
+    def __init__(self, width: int, heads: int) -> None:
+        super().__init__()
+        self.heads = heads
+        self.qkv = nn.Linear(width, 3 * width)
+        self.proj = nn.Linear(width, width)
+
+    def forward(self, x: Tensor) -> Tensor:
+        query, key, value = self.qkv(x).chunk(3, dim=-1)  # PmNet Eq. 1
+        return self.proj(attend(query, key, value, self.heads))
+
+
+class RMSNorm(nn.Module):
+    """torch's own has no OpenVINO conversion under tracing."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.weight = nn.Parameter(torch.ones(width))
+
+    def forward(self, x: Tensor) -> Tensor:
+        return x * torch.rsqrt((x * x).mean(-1, keepdim=True) + 1e-5) * self.weight
+
+
+class Standardise(nn.Module):
+    """Shift and scale the last axis by statistics of the training data."""
+
+    mean: Tensor
+    scale: Tensor
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.register_buffer("mean", torch.zeros(width))
+        self.register_buffer("scale", torch.ones(width))
+
+    def fit(self, samples: Tensor) -> None:
+        deviation = samples.std(0)
+        self.mean.copy_(samples.mean(0))
+        self.scale.copy_(1 / (deviation + 0.1 * deviation.median() + 1e-3))
+
+    def forward(self, x: Tensor) -> Tensor:
+        return (x - self.mean) * self.scale

@@ -1,0 +1,85 @@
+"""The selective scan, and a Mamba block with a second input for the tissue's colour."""
+
+import math
+from collections.abc import Callable
+from functools import cache
+from importlib.util import find_spec
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import pad, silu, softplus
+
+from surgwf_ros.networks.layers import RMSNorm
+
+_KERNEL = 4
+
+
+def torch_scan(u: Tensor, delta: Tensor, a: Tensor, b: Tensor, c: Tensor) -> Tensor:
+    """Run h = exp(delta a) h + delta b u, y = c h.
+
+    u, delta and the result are (B, L, E); a is (E, S); b and c are (B, L, S).
+    """
+    decays = torch.exp(delta.unsqueeze(2) * a.T).unbind(1)  # Each (B, S, E): the long axis is innermost.
+    drives = ((delta * u).unsqueeze(2) * b.unsqueeze(3)).unbind(1)
+    states = [drives[0]]
+    for decay, drive in zip(decays[1:], drives[1:], strict=True):
+        states.append(decay * states[-1] + drive)
+    return (c.unsqueeze(2) @ torch.stack(states, 1)).squeeze(2)
+
+
+def kernel_scan(u: Tensor, delta: Tensor, a: Tensor, b: Tensor, c: Tensor) -> Tensor:
+    """The same on mamba-ssm's CUDA kernel."""
+    from mamba_ssm.ops.selective_scan_interface import selective_scan_fn
+
+    u, delta, b, c = (x.to(u.dtype).transpose(1, 2).contiguous() for x in (u, delta, b, c))
+    return selective_scan_fn(u, delta, a.float(), b, c).transpose(1, 2)
+
+
+@cache
+def _scan_for(device_type: str) -> Callable[..., Tensor]:
+    return kernel_scan if device_type == "cuda" and find_spec("mamba_ssm") else torch_scan
+
+
+class CausalConv(nn.Conv1d):
+    """A depthwise convolution over the past of (B, L, E), then SiLU."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__(width, width, _KERNEL, groups=width)
+
+    def forward(self, input: Tensor) -> Tensor:
+        # Shifted products need no transpose, and fuse into one kernel.
+        padded, length = pad(input, (0, 0, _KERNEL - 1, 0)), input.shape[1]
+        assert self.bias is not None
+        return silu(sum((padded[:, k : k + length] * self.weight[:, 0, k] for k in range(_KERNEL)), self.bias))
+
+
+class MambaBlock(nn.Module):
+    """A residual block on (B, L, W) and colours (B, L, C).
+
+    The paper scans the colour too. The authors' checkpoint adds it unscanned.
+    """
+
+    def __init__(self, width: int, colours: int, state: int, *, scan_colour: bool) -> None:
+        super().__init__()
+        inner, rank = 2 * width, math.ceil(width / 16)
+        self.scan_colour, self.splits = scan_colour, [rank, state, state]
+        self.norm, self.norm_q = RMSNorm(width), nn.Identity() if scan_colour else RMSNorm(colours)
+        self.in_proj = nn.Linear(width, 2 * inner, bias=False)
+        self.in_proj_q = nn.Linear(colours, inner, bias=False)
+        self.conv1d, self.conv1d_q = CausalConv(inner), CausalConv(inner)
+        self.x_proj = nn.Linear(inner, sum(self.splits), bias=False)
+        self.dt_proj = nn.Linear(rank, inner)
+        self.A_log = nn.Parameter(torch.arange(1.0, state + 1).log().repeat(inner, 1))
+        self.D = nn.Parameter(torch.ones(inner))
+        self.out_proj = nn.Linear(inner, width, bias=False)
+        nn.init.uniform_(self.dt_proj.bias, -5.0, -2.0)
+
+    def ssm(self, u: Tensor) -> Tensor:
+        delta, b, c = self.x_proj(u).split(self.splits, dim=-1)
+        return _scan_for(u.device.type)(u, softplus(self.dt_proj(delta)), -self.A_log.exp(), b, c) + u * self.D
+
+    def forward(self, x: Tensor, colours: Tensor) -> Tensor:
+        u, gate = self.in_proj(self.norm(x)).chunk(2, dim=-1)
+        u, tissue = self.conv1d(u), self.conv1d_q(self.in_proj_q(self.norm_q(colours)))
+        u, tissue = self.ssm(torch.cat([u, tissue])).chunk(2) if self.scan_colour else (self.ssm(u), tissue)
+        return x + self.out_proj(silu(gate) * (u + tissue))  # PmNet Eq. 5

@@ -1,0 +1,52 @@
+"""The sizes of the networks, as presets and bundles state them."""
+
+import math
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
+
+from surgwf_ros.errors import Settings
+
+IMAGENET_MEAN = (0.485, 0.456, 0.406)
+IMAGENET_STD = (0.229, 0.224, 0.225)
+GRID = 8  # The region is located on GRID x GRID cells.
+
+
+class EncoderSpec(Settings):
+    name: str = Field(pattern=r"^\w[\w.]*$")  # A timm name. Prefixes that point elsewhere are refused.
+    height: int = Field(256, ge=64, le=1024)
+    width: int = Field(256, ge=64, le=1024)
+    pooling: Literal["mean", "max"] = "mean"
+    smooth: bool = True  # False resizes bilinearly, with aliasing, as the PmNet authors do.
+
+
+class PmNetSpec(Settings):
+    width: int = Field(gt=0, le=4096)
+    attention_heads: int = Field(4, gt=0)
+    attention_layers: int = Field(4, gt=0, le=16)
+    clip: int = Field(4, gt=1)
+    ssm_blocks: int = Field(2, gt=0, le=16)
+    ssm_state: int = Field(16, gt=0, le=256)
+    dropout: float = Field(0.0, ge=0, lt=1)
+    mte: bool = True
+    csm: bool = True
+    cps: bool = True
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.width % self.attention_heads:
+            raise ValueError("width must be a multiple of attention_heads")
+        return self
+
+
+class HierarchySpec(Settings):
+    width: int = Field(gt=0, le=4096)
+    min_affinity: float = Field(0.3, ge=0, lt=1)
+    dropout: float = Field(0.0, ge=0, lt=1)
+    gate: bool = True
+    graph: bool = True
+
+
+def swap_count(clips: int) -> int:
+    """Count the token swaps that let every clip reach every other."""
+    return math.ceil((math.sqrt(8 * clips - 7) - 1) / 2)

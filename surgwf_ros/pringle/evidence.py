@@ -1,0 +1,34 @@
+"""What one usable frame tells the Pringle monitor."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+
+from surgwf_ros.frames.view import Box
+
+Colour = tuple[float, float, float]
+
+
+class RegionSource(IntEnum):
+    UNKNOWN = 0
+    LEARNED = 1
+    FIXED = 2
+
+
+@dataclass(frozen=True)
+class Region:
+    """The watched patch of tissue, in the source frame."""
+
+    source: RegionSource = RegionSource.UNKNOWN
+    box: Box = (0.0, 0.0, 0.0, 0.0)
+    colour: Colour = (0.0, 0.0, 0.0)
+
+
+@dataclass(frozen=True)
+class Evidence:
+    role: str | None  # The phase's field in the ontology's `clamp`, if it has one.
+    confidence: float = 1.0
+    ineffective: float | None = None  # The probability that blocking fails, where the model can tell.
+    no_verdict: str = ""  # Why it never can on frames like this one.
+    settle_s: float = 0.0  # How long after Knotting `ineffective` starts to count.
+    region: Region | None = None
+    spacing_s: float = 1.0  # How far apart frames are expected.

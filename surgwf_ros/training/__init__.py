@@ -1,0 +1,1 @@
+"""From a data set or a checkpoint to a bundle."""
