@@ -5,6 +5,7 @@ find_package(ament_cmake REQUIRED)
 find_package(ament_cmake_python REQUIRED)
 find_package(rosidl_default_generators REQUIRED)
 find_package(builtin_interfaces REQUIRED)
+find_package(service_msgs REQUIRED)
 find_package(std_msgs REQUIRED)
 include(cmake/mend_ros_wheels.cmake)
 

@@ -31,6 +31,10 @@ class NativeDistribution(Distribution):
     def has_ext_modules(self) -> bool:
         return ros_prefix() is not None
 
+    def has_data(self) -> bool:
+        """Make editable installs run `install_data` too."""
+        return True
+
 
 class InstallWithMessages(install_data):
     """Install CMake's output beside the plain data files."""

@@ -24,8 +24,6 @@ class CrossAttention(nn.Module):
 class ReleasedPmNet(nn.Module):
     """Features (B, 20, 1536) and extras (B, 20, 4) to logits. The extras are the colour, then progress."""
 
-    outputs = ("phase", "blocking")
-
     def __init__(self) -> None:
         super().__init__()
         self.cls_token_swap = nn.Parameter(torch.zeros(1, CLIPS, 1, WIDTH))

@@ -50,3 +50,31 @@ class HierarchySpec(Settings):
 def swap_count(clips: int) -> int:
     """Count the token swaps that let every clip reach every other."""
     return math.ceil((math.sqrt(8 * clips - 7) - 1) / 2)
+
+
+class HeadsSpec(Settings):
+    """Everything that follows the encoder."""
+
+    frames: int = Field(20, gt=1, le=256)
+    stride_s: float = Field(1.0, gt=0)
+    centre: float = Field(0.0, ge=0, le=1)  # How much of the case's running mean feature is subtracted.
+    probe_share: float = Field(0.0, ge=0, le=1)  # The linear probe's share of the evidence.
+    pmnet: PmNetSpec | None = None
+    hierarchy: HierarchySpec | None = None
+    released: bool = False  # The network of the PmNet authors' checkpoint, in place of the above.
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.pmnet and self.frames % self.pmnet.clip:
+            raise ValueError("frames must be a multiple of pmnet.clip")
+        return self
+
+    @property
+    def extras(self) -> int:
+        """Count the numbers that go with each frame's features."""
+        return 4 if self.released else 6
+
+    @property
+    def outputs(self) -> tuple[str, ...]:
+        """Name the logits that the heads return, in order."""
+        return ("phase", "blocking") * bool(self.pmnet or self.released) + ("gate", "path") * bool(self.hierarchy)

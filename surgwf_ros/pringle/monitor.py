@@ -57,14 +57,15 @@ class PringleMonitor:
         self._detector = ManoeuvreDetector()
         self._changes: list[Alert] = []
         self._last = Evidence(None)
-        self._region = Region()
+        self._no_verdict, self._region = "", Region()
         self._colour: Colour | None = None
         self._role_s = self._in_sight_s = self._blind_share_s = 0.0
         self._gap_start_s = -math.inf
 
-    def observe(self, time_s: float, evidence: Evidence | None) -> None:
-        """Take one frame. `None` stands for a frame that should have given evidence and did not."""
+    def observe(self, time_s: float, evidence: Evidence | None, reason: str = "") -> None:
+        """Take one frame's evidence, or the `reason` why it gave none."""
         case = self.case
+        self._no_verdict = evidence.no_verdict if evidence else reason
         case.now_s = max(case.now_s, time_s)
         if evidence is not None:
             weight_s = self._note_sight(time_s, evidence)
@@ -144,7 +145,7 @@ class PringleMonitor:
         case = self.case
         cycle, finished = case.running, case.last_finished
         blocking = cycle.blocking.verdict if cycle else Blocking.UNKNOWN
-        reason = self._last.no_verdict or "not enough has been seen since clamping"
+        reason = self._no_verdict or "not enough has been seen since clamping"
         return PringleState(
             case_id=case.id,
             case_time_s=case.now_s,

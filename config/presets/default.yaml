@@ -1,0 +1,21 @@
+# Narrow heads for both recognisers on one frozen encoder. It trains in minutes on a laptop.
+encoder: {name: efficientnet_b0.ra_in1k, height: 256, width: 256, pooling: max}
+heads:
+  frames: 20
+  stride_s: 1.0
+  centre: 0.6
+  probe_share: 0.5
+  pmnet: {width: 64, dropout: 0.3}
+  hierarchy: {width: 64, dropout: 0.3}
+filter: {stages: 3, evidence: 1.2, doubt: 0.02, margin: 0.3, unseen: 0.001}
+recipe:
+  mode: heads
+  sample_hz: 1.0
+  epochs: 6
+  min_steps: 300
+  max_steps: 4000
+  batch: 64
+  optimiser: adamw
+  learning_rate: 0.001
+  weight_decay: 0.05
+  label_smoothing: 0.02

@@ -1,0 +1,76 @@
+"""What every kind of recording offers."""
+
+import logging
+from abc import ABC, abstractmethod
+from collections import deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from surgwf_ros.errors import InputError
+from surgwf_ros.frames.decode import FrameError
+from surgwf_ros.frames.rate import RateGate
+
+log = logging.getLogger(__name__)
+_GIVE_UP_AFTER = 50
+_READ_AHEAD = 3
+
+
+class Frame(NamedTuple):
+    time_s: float  # From the recording's start.
+    load: Callable[[], np.ndarray]  # Decodes to RGB, or raises FrameError.
+
+
+class Recording(ABC):
+    def __init__(self, path: Path, duration_s: float) -> None:
+        self.path = path
+        self.duration_s = duration_s  # 0 where the file does not say.
+        self.origin_s = 0.0  # The Unix time of the start, where the file says.
+        self.problems: list[str] = []  # What is missing or damaged.
+
+    @abstractmethod
+    def frames(self) -> Iterator[Frame]:
+        """Yield every frame in order, undecoded where the format allows."""
+
+    def report(self, problem: str) -> None:
+        if problem not in self.problems:
+            self.problems.append(problem)
+            log.warning("%s: %s", self.path, problem)
+
+    def pictures(self, rate_hz: float) -> Iterator[tuple[float, np.ndarray | FrameError]]:
+        """Yield the decoded frames that are due at `rate_hz`, reading a little ahead on another thread."""
+        source = self._decoded(rate_hz)
+        with ThreadPoolExecutor(1) as reader:
+            ahead = deque(reader.submit(next, source, None) for _ in range(_READ_AHEAD))
+            while picture := ahead.popleft().result():
+                ahead.append(reader.submit(next, source, None))
+                yield picture
+
+    def _decoded(self, rate_hz: float) -> Iterator[tuple[float, np.ndarray | FrameError]]:
+        gate, decoded = RateGate(rate_hz), False
+        failures: list[tuple[float, FrameError]] = []  # Held back until the recording proves readable.
+        for frame in self.frames():
+            if not gate.due(frame.time_s):
+                continue
+            try:
+                picture = frame.load()
+            except FrameError as error:
+                failures.append((frame.time_s, error))
+                if not decoded and len(failures) >= _GIVE_UP_AFTER:
+                    break
+            else:
+                decoded = True
+                yield from self._reported(failures)
+                yield frame.time_s, picture
+        if not decoded:
+            raise InputError(f"{self.path}: {failures[0][1] if failures else 'it holds no frames'}")
+        yield from self._reported(failures)
+
+    def _reported(self, failures: list[tuple[float, FrameError]]) -> Iterator[tuple[float, FrameError]]:
+        if failures and not any("undecodable" in problem for problem in self.problems):
+            self.report(f"skipping undecodable frames, the first at {failures[0][0]:.1f} s: {failures[0][1]}")
+        yield from failures
+        failures.clear()

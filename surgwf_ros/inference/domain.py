@@ -1,0 +1,23 @@
+"""How unlike the training frames a frame is."""
+
+import numpy as np
+
+from surgwf_ros.inference.bundle import Arrays
+
+
+class Domain:
+    """The cosine distance of standardised features to the nearest of a bank of typical ones."""
+
+    def __init__(self, statistics: Arrays) -> None:
+        self._mean, self._scale = statistics["domain_mean"], statistics["domain_scale"]
+        self._bank = statistics["domain_bank"].astype(np.float32)
+
+    def distance(self, features: np.ndarray) -> float:
+        point = direction(features, self._mean, self._scale)
+        # einsum, unlike @, wakes no BLAS threads to compete with the encoder's.
+        return 1 - float(np.einsum("kd,d->k", self._bank, point).max())
+
+
+def direction(features: np.ndarray, mean: np.ndarray, scale: np.ndarray) -> np.ndarray:
+    points = (features - mean) * scale
+    return points / (np.linalg.norm(points, axis=-1, keepdims=True) + 1e-6)

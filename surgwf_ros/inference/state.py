@@ -1,0 +1,42 @@
+"""What the pipeline says about one frame."""
+
+from dataclasses import dataclass, field
+from enum import IntEnum
+
+
+class Status(IntEnum):
+    UNKNOWN = 0
+    OK = 1
+    NO_VIDEO = 2
+    UNUSABLE_VIEW = 3
+    OUT_OF_DOMAIN = 4
+
+
+class Effective(IntEnum):
+    UNKNOWN = 0
+    YES = 1
+    NO = 2
+
+
+@dataclass(frozen=True)
+class Label:
+    id: int = -1
+    name: str = ""
+    confidence: float = 0.0
+
+
+UNKNOWN = Label()
+
+
+@dataclass(frozen=True)
+class Workflow:
+    """The recognised fields of the WorkflowState message."""
+
+    status: Status = Status.UNKNOWN
+    reason: str = ""
+    labels: dict[str, Label] = field(default_factory=dict)  # By level. Unknown ones are left out.
+    triplet: tuple[str, str, str] = ("", "", "")
+    effective: Effective = Effective.UNKNOWN
+
+    def label(self, level: str) -> Label:
+        return self.labels.get(level, UNKNOWN)

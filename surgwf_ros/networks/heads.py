@@ -1,0 +1,53 @@
+"""Both recognisers of one bundle, on one window of features."""
+
+import torch
+from torch import Tensor, nn
+
+from surgwf_ros.networks.layers import Standardise
+from surgwf_ros.networks.pmnet import PmNet
+from surgwf_ros.networks.specs import HeadsSpec
+from surgwf_ros.ontology import Ontology
+
+_LEAST_LOG_PROBABILITY = -12.0  # Bounds what one frame can say against a class.
+
+
+class Heads(nn.Module):
+    """Features (B, N, D) and colours (B, N, 6) to the logits in `HeadsSpec.outputs`.
+
+    A linear probe on the newest frame shares the evidence with each network. It cannot see
+    motion, but it overfits far less where there are few cases.
+    """
+
+    def __init__(self, spec: HeadsSpec, ontology: Ontology, features: int) -> None:
+        super().__init__()
+        self.probe_share = spec.probe_share
+        self.features, self.colours = Standardise(features), Standardise(spec.extras)
+        self.pmnet = self.hierarchy = None
+        classes = {}
+        if spec.pmnet:
+            self.pmnet = PmNet(spec.pmnet, ontology, spec.frames, features, spec.extras)
+            classes["phase"] = len(ontology.phases)
+        if spec.hierarchy:
+            from surgwf_ros.networks.hierarchy import HierarchyNet  # torch-geometric is slow to import.
+
+            self.hierarchy = HierarchyNet(spec.hierarchy, ontology, spec.frames, features)
+            classes["path"] = len(ontology.path_ids)
+        self.probes = nn.ModuleDict({name: nn.Linear(features, count) for name, count in classes.items()})
+        self.probes.requires_grad_(False)  # They are fitted in closed form.
+
+    def forward(self, features: Tensor, colours: Tensor) -> tuple[Tensor, ...]:
+        features, outputs = self.features(features), []
+        if self.pmnet:
+            found = self.pmnet(features, self.colours(colours))
+            outputs += [self._with_probe("phase", found.phase, features), found.blocking]
+        if self.hierarchy:
+            levels = self.hierarchy(features)
+            outputs += [levels.gate, self._with_probe("path", levels.path, features)]
+        return tuple(outputs)
+
+    def _with_probe(self, name: str, logits: Tensor, features: Tensor) -> Tensor:
+        network, probe = (
+            x.log_softmax(-1).clamp(min=_LEAST_LOG_PROBABILITY)
+            for x in (logits, self.probes[name](features[:, -1]))
+        )
+        return torch.lerp(network, probe, self.probe_share)

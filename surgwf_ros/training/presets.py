@@ -1,0 +1,62 @@
+"""Presets: the networks' sizes and how to train them."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+import yaml
+from pydantic import Field
+
+from surgwf_ros.errors import InputError, Settings, read_yaml, validate
+from surgwf_ros.inference.filter import FilterSpec
+from surgwf_ros.networks.specs import EncoderSpec, HeadsSpec
+from surgwf_ros.resources import shipped_or_path
+
+
+class Recipe(Settings):
+    mode: Literal["heads", "end-to-end"]
+    sample_hz: float = Field(gt=0)
+    epochs: float = Field(gt=0)
+    min_steps: int = Field(1, ge=1)
+    max_steps: int | None = Field(None, ge=1)
+    batch: int = Field(ge=1)  # Windows a step for each recogniser, over all processes.
+    optimiser: Literal["adam", "adamw", "sgd"]
+    learning_rate: float = Field(gt=0)
+    weight_decay: float = Field(ge=0)
+    decay_per_epoch: float | None = Field(None, gt=0, le=1)  # None warms up, then falls on a cosine.
+    label_smoothing: float = Field(0.0, ge=0, lt=1)
+    mixed_precision: Literal["auto", "off", "bf16", "fp16"] = "auto"
+    folds: int = Field(4, ge=2)  # For held-out predictions, where there is no val split.
+    probe_shrinkage: float = Field(6.0, gt=0)
+    checkpoint_every_s: float = Field(30.0, ge=0)
+    colour_jitter: float = Field(0.0, ge=0, lt=1)  # These three apply end to end only.
+    flip: bool = False
+    crop: float = Field(1.0, gt=0, le=1)
+
+    def steps(self, frames: int) -> int:
+        steps = max(self.min_steps, round(self.epochs * frames / self.batch))
+        return min(steps, self.max_steps or steps)
+
+
+class Preset(Settings):
+    encoder: EncoderSpec
+    heads: HeadsSpec
+    filter: FilterSpec = Field(default_factory=FilterSpec)
+    recipe: Recipe
+
+
+def load_preset(name: str, overrides: Sequence[str] = ()) -> Preset:
+    """Load a shipped preset or a YAML file. Each override reads `recipe.batch=4`."""
+    values = read_yaml(shipped_or_path("presets", name))
+    for override in overrides:
+        key, equals, text = override.partition("=")
+        *parents, leaf = key.strip().split(".")
+        try:
+            node = values
+            for parent in parents:
+                node = node.setdefault(parent, {})
+            node[leaf] = text if text == "off" else yaml.safe_load(text)
+        except (AttributeError, TypeError, yaml.YAMLError):
+            equals = ""
+        if not equals:
+            raise InputError(f"--set {override}: write it as section.key=value")
+    return validate(Preset, values, f"preset {name}")
