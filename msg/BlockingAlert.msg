@@ -24,6 +24,7 @@ bool acknowledged         # Somebody has seen the latest announcement.
 uint32 announcements      # Goes up each time that the alert asks for attention.
 builtin_interfaces/Time onset  # The node's clock when it was raised.
 float64 onset_s           # The same moment in case time.
+float64 changed_s         # Case time of the change that this message reports.
 uint32 cycle
 string text
 

@@ -26,6 +26,9 @@ uint8 EFFECTIVE_YES=1     # An instrument is acting on tissue.
 uint8 EFFECTIVE_NO=2
 uint8 effective
 
+# This frame's own evidence that blocking fails; -1 where there is none. The verdict is in PringleState.
+float32 ineffective_probability -1.0
+
 string model_id           # name@hash of each bundle, comma-separated.
 bool validated            # False while a bundle's confidences and domain check are not fitted.
 float32 rate_hz           # The most frames that the monitor answers in a second of case time.

@@ -3,7 +3,7 @@
 from collections import deque
 from statistics import median
 
-_RATES = (0.01, 2000.0)  # Stamps that run slower or faster than this are useless.
+_RATES = (0.01, 500.0)  # Stamps that run slower or faster than this are useless.
 _GRACE_S = 1.0  # A frame that is this late, on the reference clock, is jitter and not yet a gap.
 _ORDINARY_STEP_S = 5.0  # Steps up to this need no history to be believed.
 
@@ -17,6 +17,7 @@ class Pace:
 
     def fits(self, step: float, reference_step: float) -> bool:
         usual = median(past for past, _ in self._steps) if len(self._steps) >= 3 else 0.0
+        usual = min(usual, _RATES[1] * max(reference_step, 0.01))
         return 0 < step <= max(_ORDINARY_STEP_S, 3 * usual, 2 * self.rate * reference_step)
 
     def learn(self, step: float, reference_step: float) -> None:
@@ -60,7 +61,7 @@ class CaseClock:
     def __init__(self, node_s: float, case_s: float = 0.0) -> None:
         self._pace = Pace()
         self._node_s, self._case_s = node_s, case_s  # Of the last frame.
-        self._stamp_s: float | None = None
+        self._moved: tuple[float, float, float] | None = None
         self._reported = case_s
 
     def now(self, node_s: float) -> float:
@@ -75,16 +76,20 @@ class CaseClock:
 
     def frame(self, stamp_s: float, node_s: float, *, trusted: bool = False) -> float:
         """Return a frame's case time. A `trusted` stamp is believed however far it steps forward."""
-        elapsed = node_s - self._node_s
-        step = 0.0 if self._stamp_s is None else stamp_s - self._stamp_s
-        self._stamp_s = stamp_s
-        if not trusted and step < _RATES[0] * elapsed:
-            step = 0.0
-        believed = step > 0 and (trusted or self._pace.fits(step, elapsed))
-        time_s = self._case_s + (step if believed else elapsed * self._pace.rate)
-        self._pace.learn(step, elapsed)
+        # Steps count from the last stamp that moved, so that coarse stamps add no time twice.
+        last_stamp_s, last_node_s, last_case_s = self._moved or (stamp_s, node_s, 0.0)
+        step, elapsed = stamp_s - last_stamp_s, node_s - last_node_s
+        useful = step > 0 and (trusted or step >= _RATES[0] * elapsed)
+        if useful and (trusted or self._pace.fits(step, elapsed)):
+            time_s = max(self._case_s, last_case_s + step)
+        else:
+            time_s = self._case_s + (node_s - self._node_s) * self._pace.rate
+        if useful:
+            self._pace.learn(step, elapsed)
         if time_s < self._reported - _GRACE_S:  # The stamps stood still through a gap.
             time_s = self._reported
+        if step or self._moved is None:
+            self._moved = stamp_s, node_s, time_s
         self._node_s, self._case_s = node_s, time_s
         self._reported = max(self._reported, time_s)
         return time_s

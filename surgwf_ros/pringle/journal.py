@@ -6,6 +6,7 @@ The journal is JSON lines. Each line is the whole case, so the last whole line i
 import json
 import os
 import re
+from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 
@@ -73,6 +74,10 @@ class Journal:
             self.problem = ""
         except OSError as error:
             self.problem = f"{self.path} cannot be written ({error.strerror}); a restart would lose the case"
+
+    def discard(self) -> None:
+        with suppress(OSError):
+            self.path.unlink()
 
     def archive(self, case_id: str) -> str:
         """Move the journal aside, and say where."""

@@ -126,11 +126,12 @@ class PringleMonitor:
         self.tick(case.now_s)
         return f"cycle {len(case.cycles)}: clamped for {minutes(case.elapsed_s)}" if clamped else "clamp off"
 
-    def acknowledge(self, alert_id: int) -> None:
+    def acknowledge(self, alert_id: int) -> str:
         alert = self.case.alerts.acknowledge(alert_id, self.case.now_s)
         if alert is None:
             raise InputError(f"no active alert has the id {alert_id}")
         self._changes.append(alert)
+        return f"alert {alert_id} acknowledged"
 
     def end(self) -> None:
         """Withdraw every alert, because the case is over."""

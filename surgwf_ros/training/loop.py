@@ -25,7 +25,7 @@ def make_accelerator(recipe: Recipe, *, cuda: bool) -> Accelerator:
         precision = "bf16" if torch.cuda.is_bf16_supported(including_emulation=False) else "fp16"
     handlers = [
         DistributedDataParallelKwargs(find_unused_parameters=True),
-        InitProcessGroupKwargs(backend="nccl" if cuda else "gloo", timeout=timedelta(hours=12)),  # Encoding can be slow.
+        InitProcessGroupKwargs(timeout=timedelta(hours=12)),  # Encoding can be slow.
     ]
     return Accelerator(cpu=not cuda, mixed_precision=precision if precision.endswith("16") else "no", kwargs_handlers=handlers)
 

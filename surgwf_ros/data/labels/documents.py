@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from surgwf_ros.data.labels.sheets import read_text
-from surgwf_ros.data.labels.tracks import UNLABELLED, RawLabels, Segment
+from surgwf_ros.data.labels.tracks import UNLABELLED, NeedsFps, RawLabels, Segment
 from surgwf_ros.errors import InputError
 from surgwf_ros.ontology import LEVELS, PLURALS
 
@@ -50,7 +50,7 @@ def _having(node: Any, key: str) -> Iterator[dict[str, Any]]:
 
 def _frame_s(fps: float | None, path: Path) -> float:
     if not fps:
-        raise InputError(f"{path} counts frames, so give fps")
+        raise NeedsFps(path)
     return 1 / fps
 
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from surgwf_ros.data.labels.sheets import Rows, readings
 from surgwf_ros.data.labels.times import TimeReader, is_time
-from surgwf_ros.data.labels.tracks import RawLabels, Segment, Track
+from surgwf_ros.data.labels.tracks import NeedsFps, RawLabels, Segment, Track
 from surgwf_ros.errors import InputError
 from surgwf_ros.ontology import LEVELS, PLURALS, TRIPLET, fold
 
@@ -91,7 +91,9 @@ def read_table(path: Path, fps: float | None) -> RawLabels:
         if is_time(row[columns[0][0]]) or (any(row[c] for c in header.labels.values()) and not _header(row, ""))
     ]
     cells = [row[column] for _, row in table for column, _ in columns]
-    reader, times = TimeReader(cells, fps), []
+    if not fps and any(unit == "frame" for _, unit in columns):
+        raise NeedsFps(path)
+    reader, times = TimeReader(cells, fps or 1.0), []
     for number, row in table:
         try:
             times.append([reader.seconds(row[column], unit or "s") for column, unit in columns])

@@ -20,7 +20,7 @@ def is_time(text: str) -> bool:
 class TimeReader:
     """Read one table's times. Its other cells show whether 1,234 has a decimal comma."""
 
-    def __init__(self, cells: Iterable[str], fps: float | None) -> None:
+    def __init__(self, cells: Iterable[str], fps: float) -> None:
         self._fps = fps
         marks = (re.fullmatch(r".*([.,])\d+", cell) for cell in cells if not _MAYBE_THOUSANDS.fullmatch(cell))
         self._decimal_marks = {mark[1] for mark in marks if mark}
@@ -31,8 +31,6 @@ class TimeReader:
         if clock := _CLOCK.fullmatch(text):
             return 3600 * int(clock[1] or 0) + 60 * int(clock[2]) + float(clock[3].replace(",", "."))
         if unit == "frame":
-            if not self._fps:
-                raise ValueError("it counts frames, so give fps")
             return self._frame(text) / self._fps
         if text and (words := _WORDS.fullmatch(text)):
             return sum(scale * self._number(part or "0") for scale, part in zip((3600, 60, 1), words.groups(), strict=True))

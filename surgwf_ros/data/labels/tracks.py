@@ -7,8 +7,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from surgwf_ros.errors import InputError
+
 UNLABELLED = "?"  # A segment with this label hides whatever it overlaps.
 _TOUCHING_S = 1e-4
+
+
+class NeedsFps(InputError):
+    def __init__(self, path: object) -> None:
+        super().__init__(f"{path} counts frames, so give fps")
 
 
 class Segment(NamedTuple):

@@ -1,0 +1,43 @@
+"""Run the monitor, and start it again if it dies."""
+
+from launch import LaunchContext, LaunchDescription
+from launch.actions import DeclareLaunchArgument, OpaqueFunction, Shutdown
+from launch_ros.actions import Node
+from launch_ros.parameter_descriptions import ParameterValue
+
+BAD_INPUT = 2  # Starting again would only repeat the error.
+
+
+def monitor(context: LaunchContext) -> list[Node]:
+    given = context.launch_configurations
+    # An argument overrides the parameter file only if it was given.
+    arguments = {
+        parameter: ParameterValue(given[argument], value_type=str)
+        for argument, parameter in (("image", "image_topic"), ("model", "model"))
+        if given[argument]
+    }
+    return [
+        Node(
+            package="surgwf_ros",
+            executable="surgwf",
+            arguments=["monitor"],
+            namespace="/surgwf",
+            name="monitor",
+            parameters=[source for source in (given["params_file"], arguments) if source],
+            output="screen",
+            respawn=True,
+            respawn_delay=1.0,
+            on_exit=lambda event, _: Shutdown(reason="bad input") if event.returncode == BAD_INPUT else None,
+        )
+    ]
+
+
+def generate_launch_description() -> LaunchDescription:
+    return LaunchDescription(
+        [
+            DeclareLaunchArgument("image", default_value="", description="The image topic, raw or compressed."),
+            DeclareLaunchArgument("model", default_value="", description="Bundles, comma-separated."),
+            DeclareLaunchArgument("params_file", default_value="", description="See config/monitor.yaml."),
+            OpaqueFunction(function=monitor),
+        ]
+    )

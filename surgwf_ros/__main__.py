@@ -1,0 +1,5 @@
+"""`python -m surgwf_ros` is the `surgwf` command."""
+
+from surgwf_ros.cli.main import main
+
+main()

@@ -1,0 +1,39 @@
+"""The commands that need ROS."""
+
+import tempfile
+from argparse import Namespace
+from pathlib import Path
+
+
+def monitor(arguments: Namespace) -> None:
+    from surgwf_ros.nodes.monitor import run_monitor
+
+    run_monitor(arguments.ros)
+
+
+def watch(arguments: Namespace) -> None:
+    from surgwf_ros.nodes.watch import run_watch
+
+    run_watch(arguments.ros, arguments.namespace)
+
+
+def replay(arguments: Namespace) -> None:
+    from surgwf_ros.data.recordings.open import open_recording
+    from surgwf_ros.nodes.plumbing import ros
+    from surgwf_ros.nodes.replay import ReplayNode
+
+    recording = open_recording(arguments.recording, topic=arguments.topic, fps=arguments.fps)
+    next(recording.pictures(1))  # An unreadable recording is refused before any wait.
+    with ros(arguments.ros):
+        node = ReplayNode(arguments.to)
+        node.wait(for_monitor=arguments.wait_for_monitor)
+        node.play(recording, arguments.speed)
+
+
+def demo(arguments: Namespace) -> None:
+    from surgwf_ros.evaluation.files import check_free
+    from surgwf_ros.nodes.demo import run_demo
+
+    out = arguments.out or Path(tempfile.mkdtemp(prefix="surgwf-demo-"))
+    check_free(out, ["report.html"], overwrite=arguments.overwrite)
+    run_demo(out / "report.html", arguments.speed)

@@ -1,0 +1,69 @@
+"""Run a command, and turn what a user can mend into one line."""
+
+import logging
+import os
+import signal
+import sys
+from argparse import Namespace
+from importlib import import_module
+
+from surgwf_ros.cli.arguments import parse
+
+BAD_INPUT = 2  # The launch files do not respawn a node that exits with this.
+_INTERRUPTED = 130
+_ROS_MODULES = ("rclpy", "rcl_interfaces", "sensor_msgs", "std_srvs", "diagnostic_msgs", "surgwf_ros.msg", "surgwf_ros.srv")
+
+
+def _interrupt(*_: object) -> None:
+    # Launch follows a terminal's SIGINT with its own, which must not break the clean-up.
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.SIG_IGN)
+    raise KeyboardInterrupt
+
+
+def _missing(error: ModuleNotFoundError) -> str:
+    if error.name in _ROS_MODULES:
+        fix = "source your ROS 2 workspace, or on Linux x86-64 run `pip install \".[ros]\"` in the checkout"
+    else:
+        fix = "activate the virtual environment that has the package's dependencies before you run or launch it"
+    return f"{sys.executable} cannot import {error.name}; {fix}"
+
+
+def _run(arguments: Namespace) -> None:
+    module, function = arguments.run.split(".")
+    getattr(import_module(f"surgwf_ros.cli.{module}"), function)(arguments)
+
+
+def main() -> None:
+    arguments = parse(sys.argv[1:])
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, _interrupt)
+    if arguments.run != "training.train":
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Idle BLAS threads spin on the encoder's cores.
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    handler = logging.StreamHandler()
+    handler.setFormatter(logging.Formatter("surgwf: %(message)s"))
+    log = logging.getLogger("surgwf_ros")
+    log.addHandler(handler)
+    log.setLevel(logging.INFO)
+    log.propagate = False
+    try:
+        from surgwf_ros.errors import InputError
+
+        try:
+            _run(arguments)
+            return
+        except (InputError, OSError) as error:
+            problem = str(error)
+    except ModuleNotFoundError as error:
+        problem = _missing(error)
+    except (KeyboardInterrupt, ImportError) as error:
+        # A compiled module turns an interrupt during its import into an ImportError.
+        if isinstance(error, ImportError) and signal.getsignal(signal.SIGINT) != signal.SIG_IGN:
+            raise
+        if arguments.run.startswith("live."):
+            return
+        log.error("interrupted")
+        sys.exit(_INTERRUPTED)
+    log.error("%s", problem)
+    sys.exit(BAD_INPUT)

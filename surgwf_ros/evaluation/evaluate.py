@@ -1,0 +1,70 @@
+"""`surgwf evaluate`: score the live pipeline on a data set's labelled cases."""
+
+import json
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from surgwf_ros.data.dataset import Case, Dataset
+from surgwf_ros.errors import InputError
+from surgwf_ros.evaluation import files
+from surgwf_ros.evaluation.metrics import compute_metrics
+from surgwf_ros.evaluation.report import ReportCase, Snapshots, write_report
+from surgwf_ros.evaluation.run import run
+from surgwf_ros.evaluation.scores import Scores
+from surgwf_ros.evaluation.timeline import ALERT_COLUMNS, Timeline
+from surgwf_ros.inference.pipeline import Pipeline
+
+OUTPUTS = ("metrics.json", "report.html", "cases")
+
+
+def check_cases(dataset: Dataset, cases: Sequence[Case], pipeline: Pipeline, *, allow_seen: bool) -> list[str]:
+    """Refuse labels that the model does not share. Return the cases that shaped it, if those are allowed."""
+    shared = [level for level in pipeline.ontology.levels if level in dataset.ontology.levels]
+    if not shared:
+        raise InputError(f"{dataset.path} labels none of the model's levels: {', '.join(pipeline.ontology.levels)}")
+    for level in shared:
+        if strange := [name for name in dataset.ontology.names(level) if name not in pipeline.ontology.names(level)]:
+            raise InputError(f"{dataset.path} has the {level} {strange[0]!r}, which the model does not know")
+    seen = []
+    for case in cases:
+        _ = case.labels  # A bad label file should stop the run now, not after an hour.
+        for bundle in pipeline.bundles:
+            for past in bundle.manifest.training.cases:
+                if past.recording == case.fingerprint or (past.id, past.labels) == (case.id, case.labels_fingerprint):
+                    if not allow_seen:
+                        raise InputError(
+                            f"case {case.id} was used to train {bundle.folder.name} (as {past.split} case {past.id}), "
+                            "so its scores would flatter it; pass --allow-seen to score it anyway"
+                        )
+                    seen.append(case.id)
+    return sorted(set(seen))
+
+
+def evaluate(
+    pipeline: Pipeline, dataset: Dataset, out: Path, *, split: str = "test", allow_seen: bool = False, images: bool = False
+) -> Scores:
+    cases = dataset.split(split)
+    if not cases:
+        raise InputError(f"{dataset.path} has no {split} cases")
+    seen = check_cases(dataset, cases, pipeline, allow_seen=allow_seen)
+    pipeline.load()
+    results = []
+    for number, case in enumerate(cases, start=1):
+        pipeline.new_case(stereo=case.entry.stereo)
+        recording, timeline, snapshots = case.open(), Timeline(detailed=True), Snapshots()
+        folder = out / "cases" / f"{number:02}-{re.sub(r'[^A-Za-z0-9_-]', '_', case.id)[:80]}"
+        with files.table(folder / "timeline.csv") as rows, files.table(folder / "alerts.csv", ALERT_COLUMNS) as alerts:
+            for step in run(pipeline, recording, timeline, case.id):
+                rows.write(step.row)
+                for row in step.alert_rows:
+                    alerts.write(row)
+                if images:
+                    snapshots.consider(step.state)
+        notes = recording.problems + ["The model was trained on this case."] * (case.id in seen)
+        results.append(ReportCase(case.id, case.labels, timeline, notes, snapshots.kept))
+    about = {"model": pipeline.model_id, "split": split, "simulated": dataset.simulated, "seen_in_training": seen}
+    metrics = about | compute_metrics(results, pipeline.ontology, pipeline.options)
+    (out / "metrics.json").write_text(json.dumps(metrics, indent=1), encoding="utf-8")
+    write_report(out / "report.html", pipeline, results, metrics)
+    return metrics

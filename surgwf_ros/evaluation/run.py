@@ -1,0 +1,55 @@
+"""Run the live pipeline over a recording, as fast as it goes."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from tqdm import tqdm
+
+from surgwf_ros.data.recordings.base import Recording
+from surgwf_ros.evaluation.timeline import Row, Timeline, alert_row, timeline_row
+from surgwf_ros.frames.decode import FrameError
+from surgwf_ros.inference import messages
+from surgwf_ros.inference.pipeline import Observation, Pipeline, State
+from surgwf_ros.inference.state import Status, Workflow
+from surgwf_ros.pringle.case import Case
+from surgwf_ros.pringle.monitor import PringleMonitor
+
+
+class Step(NamedTuple):
+    """One processed frame: its state, its messages and its rows."""
+
+    state: State
+    workflow: Any
+    pringle: Any
+    alerts: list[Any]
+    row: Row
+    alert_rows: list[Row]
+
+
+def run(pipeline: Pipeline, recording: Recording, timeline: Timeline, name: str) -> Iterator[Step]:
+    """Yield each processed frame, after adding it to `timeline`."""
+    case = Case(name)
+    pipeline.monitor = PringleMonitor(pipeline.options, case, lambda: recording.origin_s + case.now_s)
+    with tqdm(total=round(recording.duration_s) or None, desc=name, unit="s", disable=None) as bar:
+        for time_s, rgb in recording.pictures(pipeline.options.rate_hz):
+            if isinstance(rgb, FrameError):
+                state = pipeline.commit(Observation(time_s, Workflow(Status.UNUSABLE_VIEW, str(rgb))))
+            else:
+                state = pipeline.process(rgb, time_s)
+            step = describe(pipeline, state, recording.origin_s)
+            timeline.add(step.row)
+            for row in step.alert_rows:
+                timeline.add_alert(row)
+            bar.update(int(time_s) - bar.n)
+            yield step
+        bar.total = bar.n
+    timeline.finish()
+
+
+def describe(pipeline: Pipeline, state: State, origin_s: float = 0.0) -> Step:
+    time_s = state.observation.time_s
+    source = messages.header(origin_s + time_s, messages.OFFLINE_FRAME)
+    workflow = messages.workflow_message(pipeline, state.observation, source, 0.0)
+    pringle = messages.pringle_message(state.pringle, origin_s + time_s)
+    alerts = [messages.alert_message(alert, pringle.case_id) for alert in state.alerts]
+    return Step(state, workflow, pringle, alerts, timeline_row(time_s, workflow, pringle), list(map(alert_row, alerts)))
