@@ -29,7 +29,7 @@ def _missing(error: ModuleNotFoundError) -> str:
     return f"{sys.executable} cannot import {error.name}; {fix}"
 
 
-def _run(arguments: Namespace) -> None:
+def run(arguments: Namespace) -> None:
     module, function = arguments.run.split(".")
     getattr(import_module(f"surgwf_ros.cli.{module}"), function)(arguments)
 
@@ -51,7 +51,7 @@ def main() -> None:
         from surgwf_ros.errors import InputError
 
         try:
-            _run(arguments)
+            run(arguments)
             return
         except (InputError, OSError) as error:
             problem = str(error)

@@ -1,0 +1,42 @@
+"""The launch files under the real `ros2 launch`, which comes only with a distribution."""
+
+import signal
+
+import psutil
+import pytest
+from rig import Rig, until
+
+from surgwf_ros.msg import PringleState, WorkflowState
+
+LAUNCH = ["ros2", "launch", "surgwf_ros"]
+
+
+@pytest.fixture
+def launched(ros, loaded, camera, tmp_path, request):
+    rig = Rig(tmp_path, camera, request.param)
+    yield rig
+    rig.close()
+
+
+@pytest.mark.parametrize("launched", ["/surgwf"], indirect=True)
+def test_the_monitor_publishes_and_is_respawned_with_its_clock(launched, clip, tmp_path):
+    (tmp_path / "p.yaml").write_text("/**: {ros__parameters: {clamp_limit_s: 600, image_topic: /overridden}}")
+    launch = launched.spawn([*LAUNCH, "monitor.launch.py", "image:=/camera", f"params_file:={tmp_path}/p.yaml"])
+    launched.call("set_clamp", data=True)
+    psutil.Process(launch.pid).children()[0].send_signal(signal.SIGKILL)
+    until(lambda: "resumed" in launched.log)
+    assert launched.run("replay", clip, "--speed", 0, "--to", "/camera").wait(120) == 0
+    assert sum(state.status == WorkflowState.STATUS_OK for state in launched.workflow) >= 200
+    assert (launched.pringle[-1].clamp, launched.pringle[-1].clamp_limit_s) == (PringleState.CLAMP_CLOSED, 600)
+
+
+@pytest.mark.parametrize("launched", ["/surgwf_replay"], indirect=True)
+def test_replay_runs_in_its_own_namespace_and_ends(launched, clip):
+    launched.spawn([*LAUNCH, "replay.launch.py", f"recording:={clip}", "speed:=0"]).wait(120)
+    assert "Knotting" in {state.phase.name for state in launched.workflow}
+
+
+@pytest.mark.parametrize("launched", ["/surgwf"], indirect=True)
+def test_bad_input_ends_the_launch(launched):
+    launched.spawn([*LAUNCH, "monitor.launch.py", "model:=/no/such"]).wait(60)
+    assert launched.log.count("/no/such is not a bundle") == 1

@@ -1,0 +1,208 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from surgwf_ros.errors import InputError
+from surgwf_ros.pringle.alerts import Kind, Priority
+from surgwf_ros.pringle.blocking import Blocking
+from surgwf_ros.pringle.case import Clamp
+from surgwf_ros.pringle.evidence import Evidence, Region, RegionSource
+from surgwf_ros.pringle.limits import Limits
+from surgwf_ros.pringle.monitor import PringleMonitor
+
+PREPARE, KNOT, RESECT, RELEASE, FINISH, BLIND = None, "closes", "during", "opens", "after", "blind"
+
+
+class Theatre:
+    def __init__(self, hz=5, **limits):
+        self.monitor, self.hz, self.now_s, self.heard = PringleMonitor(Limits(**limits)), hz, 0.0, []
+
+    def see(self, *script, **evidence):
+        for role, seconds in zip(script[::2], script[1::2], strict=True):
+            for _ in range(round(seconds * self.hz)):
+                self.now_s += 1 / self.hz
+                if role == BLIND:
+                    self.monitor.tick(self.now_s)
+                else:
+                    self.monitor.observe(self.now_s, Evidence(role, **evidence))
+        self.heard += self.monitor.take_changes()
+        return self.monitor.state()
+
+    def raised(self):
+        self.see()
+        return list({alert.id: alert.kind for alert in self.heard}.values())
+
+
+@pytest.mark.parametrize("hz", [1, 5, 30])
+def test_cycles_run_from_knotting_to_the_end_of_releasing_with_no_alert(hz):
+    theatre = Theatre(hz, reperfusion_min_s=60)
+    assert theatre.see(PREPARE, 3).clamp is Clamp.UNKNOWN
+    assert theatre.see(PREPARE, 20).clamp is Clamp.OPEN
+    for cycle in (1, 2, 3):
+        state = theatre.see(KNOT, 10, RESECT, 100, RELEASE, 6)
+        assert (state.clamp, state.cycle) == (Clamp.CLOSED, cycle)
+        assert 116 <= state.clamp_elapsed_s <= 120
+        assert theatre.see(RESECT, 90).clamp is Clamp.OPEN
+    assert 3 * 116 <= theatre.see(FINISH, 30).cumulative_s <= 3 * 122
+    assert theatre.raised() == []
+
+
+def test_a_few_wrong_frames_change_nothing():
+    theatre = Theatre()
+    assert theatre.see(PREPARE, 20, KNOT, 1, PREPARE, 10, RELEASE, 1, PREPARE, 10).cycle == 0
+    assert theatre.see(KNOT, 5, RELEASE, 1, KNOT, 5, RESECT, 30, RELEASE, 1, RESECT, 30).clamp is Clamp.CLOSED
+    assert theatre.raised() == []
+
+
+@pytest.mark.parametrize(
+    ("script", "clamp"),
+    [
+        ((PREPARE, 20, RESECT, 300, PREPARE, 20, RESECT, 300), Clamp.UNKNOWN),
+        ((PREPARE, 20, RELEASE, 10, PREPARE, 5), Clamp.UNKNOWN),
+        ((PREPARE, 20, KNOT, 3, PREPARE, 5), Clamp.UNKNOWN),
+        ((KNOT, 10, RESECT, 90, RELEASE, 8, RESECT, 20, BLIND, 12, RESECT, 20), Clamp.UNKNOWN),
+        ((KNOT, 10, RESECT, 90, BLIND, 8, RESECT, 20), Clamp.CLOSED),
+        ((KNOT, 10, RESECT, 90, *(BLIND, 3, RESECT, 0.4) * 4, RESECT, 20), Clamp.CLOSED),
+        ((KNOT, 6, RELEASE, 6, RESECT, 20), Clamp.CLOSED),
+        ((KNOT, 10, RESECT, 90, KNOT, 10, RESECT, 5), Clamp.CLOSED),
+        ((KNOT, 10, RESECT, 90, FINISH, 60), Clamp.CLOSED),
+    ],
+)
+def test_a_doubtful_event_is_asked_about_once(script, clamp):
+    theatre = Theatre()
+    assert theatre.see(*script).clamp is clamp
+    assert [alert.kind for alert in theatre.heard] == [Kind.CLAMP_UNCERTAIN]
+
+
+def test_an_unsure_release_keeps_the_clock_running():
+    theatre = Theatre()
+    theatre.see(KNOT, 10, RESECT, 60)
+    assert theatre.see(RELEASE, 8, RESECT, 5, confidence=0.5).clamp is Clamp.CLOSED
+    assert theatre.raised() == [Kind.CLAMP_UNCERTAIN]
+
+
+def test_knotting_that_began_in_a_gap_is_dated_into_it():
+    assert Theatre().see(PREPARE, 30, BLIND, 9, KNOT, 6).clamp_elapsed_s >= 15
+
+
+def test_the_warning_comes_two_minutes_ahead_and_the_limit_is_announced_again():
+    theatre = Theatre()
+    assert theatre.see(PREPARE, 20, KNOT, 10, RESECT, 765).active_alerts == ()
+    assert [a.kind for a in theatre.see(RESECT, 5).active_alerts] == [Kind.CLAMP_TIME_WARNING]
+    (alert,) = theatre.see(RESECT, 120).active_alerts
+    assert (alert.kind, alert.concern.priority) == (Kind.CLAMP_TIME_EXCEEDED, Priority.HIGH)
+    before = theatre.see().clamp_elapsed_s
+    theatre.monitor.acknowledge(alert.id)
+    assert theatre.see().active_alerts[0].acknowledged
+    assert theatre.see().clamp_elapsed_s == before
+    (again,) = theatre.see(RESECT, 120).active_alerts
+    assert (again.id, again.acknowledged, again.announcements) == (alert.id, False, 2)
+    assert theatre.see(RELEASE, 8, RESECT, 3).active_alerts == ()
+
+
+def test_short_reperfusion_and_the_total():
+    theatre = Theatre(cumulative_limit_s=150)
+    theatre.see(KNOT, 10, RESECT, 60, RELEASE, 8, RESECT, 100, KNOT, 10, RESECT, 60)
+    assert theatre.raised() == [Kind.REPERFUSION_SHORT, Kind.CUMULATIVE_EXCEEDED]
+
+
+def test_ineffective_blocking_is_raised_once_with_its_region_and_retightening_reopens_it():
+    theatre, box = Theatre(), (0.1, 0.2, 0.3, 0.4)
+    theatre.see(PREPARE, 20, KNOT, 10, region=Region(RegionSource.LEARNED, box, (150, 70, 60)))
+    failing = {"ineffective": 0.95, "settle_s": 30, "region": Region(RegionSource.LEARNED, box, (146, 70, 60))}
+    assert theatre.see(RESECT, 35, **failing).blocking is Blocking.UNKNOWN
+    (alert,) = theatre.see(RESECT, 200, **failing).active_alerts
+    assert alert.concern.region.box == box
+    assert alert.concern.colour_change == pytest.approx((-4, 0, 0), abs=0.1)
+    state = theatre.see(KNOT, 10, **failing)
+    assert (state.cycle, state.blocking) == (1, Blocking.UNKNOWN)
+    state = theatre.see(RESECT, 45, ineffective=0.05, settle_s=30)
+    assert (state.blocking, state.active_alerts) == (Blocking.EFFECTIVE, ())
+    assert theatre.see(RESECT, 5, ineffective=1.0, settle_s=30).blocking is Blocking.EFFECTIVE
+    assert theatre.raised() == [Kind.BLOCKING_INEFFECTIVE]
+
+
+def test_a_verdict_from_knotting_alone_is_kept_for_the_cycle():
+    theatre = Theatre()
+    theatre.see(KNOT, 12, ineffective=0.9)
+    assert theatre.see(RESECT, 300).blocking is Blocking.INEFFECTIVE
+
+
+def test_lens_wipes_do_not_chatter_but_a_long_loss_is_told():
+    theatre = Theatre()
+    theatre.see(KNOT, 10, *(RESECT, 20, BLIND, 4) * 5, RESECT, 10)
+    assert theatre.raised() == []
+    state = theatre.see(*(BLIND, 12, RESECT, 0.4) * 5)
+    assert Kind.MONITORING_LOST in [alert.kind for alert in state.active_alerts]
+    assert state.clamp_elapsed_s >= theatre.now_s - 1
+    assert Kind.MONITORING_LOST not in [alert.kind for alert in theatre.see(RESECT, 6).active_alerts]
+    assert theatre.raised().count(Kind.MONITORING_LOST) == 1
+
+
+def test_on_never_shortens_and_recognition_never_stops_the_teams_clock():
+    theatre = Theatre()
+    theatre.monitor.set_clamp(True, 100)
+    theatre.monitor.set_clamp(True, 10)
+    state = theatre.see(RESECT, 20, RELEASE, 10, RESECT, 10)
+    assert (state.clamp, state.clamp_elapsed_s) == (Clamp.CLOSED, pytest.approx(140))
+    assert theatre.raised() == [Kind.CLAMP_UNCERTAIN]
+    theatre.monitor.set_clamp(False, 10)
+    state = theatre.see()
+    assert (state.last_clamp_s, state.reperfusion_s, state.active_alerts) == (pytest.approx(130), pytest.approx(10), ())
+
+
+def test_after_off_only_a_new_knotting_starts_a_cycle():
+    theatre = Theatre()
+    theatre.see(PREPARE, 20, KNOT, 2)
+    theatre.monitor.set_clamp(False)
+    assert theatre.see(KNOT, 15, PREPARE, 10).cycle == 0
+    assert theatre.see(KNOT, 6).cycle == 1
+
+
+def test_on_dated_before_a_wrong_release_restores_the_cycle():
+    theatre = Theatre()
+    theatre.see(PREPARE, 20, KNOT, 10, RESECT, 60, RELEASE, 8, RESECT, 30)
+    theatre.monitor.set_clamp(True, 60)
+    assert (theatre.see().cycle, theatre.see().clamp_elapsed_s) == (1, pytest.approx(110, abs=2))
+
+
+@pytest.mark.parametrize("seconds", [-1, float("nan"), 1e9])
+def test_a_bad_correction_is_refused(seconds):
+    with pytest.raises(InputError, match="seconds_ago"):
+        Theatre().monitor.set_clamp(True, seconds)
+
+
+EVENTS = st.one_of(
+    st.tuples(st.sampled_from([PREPARE, KNOT, RESECT, RELEASE, FINISH, BLIND]), st.integers(1, 14), st.floats(0, 1)),
+    st.tuples(st.sampled_from(["on", "off", "leap", "late", "acknowledge"]), st.integers(0, 90), st.just(0)),
+)
+
+
+@given(st.lists(EVENTS, min_size=10, max_size=50))
+def test_no_order_of_events_shrinks_a_duration_or_loses_an_alert(events):
+    theatre = Theatre(1, clamp_limit_s=40, clamp_warning_s=10, reperfusion_min_s=20, cumulative_limit_s=100)
+    monitor, before = theatre.monitor, theatre.see()
+    for event, amount, odds in events:
+        if event in ("on", "off"):
+            monitor.set_clamp(event == "on", amount)
+        elif event == "leap":
+            theatre.now_s += amount
+            monitor.tick(theatre.now_s)
+        elif event == "late":
+            monitor.observe(theatre.now_s - amount, Evidence(KNOT))
+        elif event == "acknowledge":
+            for alert in before.active_alerts:
+                monitor.acknowledge(alert.id)
+        else:
+            theatre.see(event, amount, ineffective=odds)
+        state = theatre.see()
+        assert min(state.clamp_elapsed_s, state.cumulative_s, state.reperfusion_s, state.last_clamp_s) >= 0
+        if state.cycle == before.cycle and state.clamp is Clamp.CLOSED:
+            assert state.clamp_elapsed_s >= before.clamp_elapsed_s
+        assert event == "off" or state.cumulative_s >= before.cumulative_s - 1e-9
+        assert {a for a in {a.id: a for a in theatre.heard}.values() if a.active} == set(state.active_alerts)
+        kinds = {alert.kind for alert in state.active_alerts}
+        assert (Kind.CLAMP_TIME_EXCEEDED in kinds) == (state.clamp_elapsed_s >= 40)
+        assert (Kind.CUMULATIVE_EXCEEDED in kinds) == (state.cumulative_s >= 100)
+        assert state.blocking is not Blocking.INEFFECTIVE or Kind.BLOCKING_INEFFECTIVE in kinds
+        before = state
