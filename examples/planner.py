@@ -7,7 +7,6 @@ import rclpy
 from rclpy.executors import ExternalShutdownException
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile
-
 from surgwf_ros.msg import WorkflowState
 
 FRESH_S = 1.0
@@ -29,7 +28,11 @@ class Planner(Node):
         state = self.state
         age_s = state.frame_age_s + time.monotonic() - self.heard_s
         usable = state.status == WorkflowState.STATUS_OK and state.validated and age_s < FRESH_S
-        plan = f"assist with {state.task.name}" if usable and state.task.confidence >= CONFIDENT else "hold still"
+        plan = (
+            f"assist with {state.task.name}"
+            if usable and state.task.confidence >= CONFIDENT
+            else "hold still"
+        )
         if plan != self.plan:
             self.plan = plan
             print(plan, flush=True)

@@ -1,9 +1,10 @@
 """Run the monitor, and start it again if it dies."""
 
-from launch import LaunchContext, LaunchDescription
 from launch.actions import DeclareLaunchArgument, OpaqueFunction, Shutdown
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
+
+from launch import LaunchContext, LaunchDescription
 
 BAD_INPUT = 2  # Starting again would only repeat the error.
 
@@ -35,7 +36,9 @@ def monitor(context: LaunchContext) -> list[Node]:
 def generate_launch_description() -> LaunchDescription:
     return LaunchDescription(
         [
-            DeclareLaunchArgument("image", default_value="", description="The image topic, raw or compressed."),
+            DeclareLaunchArgument(
+                "image", default_value="", description="The image topic, raw or compressed."
+            ),
             DeclareLaunchArgument("model", default_value="", description="Bundles, comma-separated."),
             DeclareLaunchArgument("params_file", default_value="", description="See config/monitor.yaml."),
             OpaqueFunction(function=monitor),

@@ -1,9 +1,10 @@
 """Feed a monitor from a recording, under /surgwf_replay so that it cannot drive a live planner."""
 
-from launch import LaunchContext, LaunchDescription
 from launch.actions import DeclareLaunchArgument, OpaqueFunction, Shutdown
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
+
+from launch import LaunchContext, LaunchDescription
 
 COMMON = {"package": "surgwf_ros", "executable": "surgwf", "namespace": "/surgwf_replay", "output": "screen"}
 

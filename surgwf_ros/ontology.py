@@ -156,7 +156,13 @@ class Ontology(Settings):
     def only(self, *, phases: bool, hierarchy: bool) -> "Ontology":
         """Leave out the half that no recogniser answers."""
         of_phases = ("phases", "transitions", "clamp")
-        return Ontology(**{key: value for key, value in self.model_dump().items() if (phases if key in of_phases else hierarchy)})
+        return Ontology(
+            **{
+                key: value
+                for key, value in self.model_dump().items()
+                if (phases if key in of_phases else hierarchy)
+            }
+        )
 
 
 def merge(parts: Iterable[dict[str, Any]], source: object) -> Ontology:

@@ -8,7 +8,9 @@ from hypothesis import settings
 
 # Before anything starts DDS or opens a cache: stay on loopback, and away from the user's own state.
 SCRATCH = Path(tempfile.mkdtemp(prefix="surgwf-test-"))
-os.environ.setdefault("HF_HOME", str(Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"), "huggingface")))
+os.environ.setdefault(
+    "HF_HOME", str(Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"), "huggingface"))
+)
 os.environ.pop("ROS_STATIC_PEERS", None)
 os.environ |= {
     "ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST",
@@ -60,7 +62,9 @@ def clip(tmp_path_factory, camera):
     """40 s around the demo case's first Knotting, as a video at 5 frames a second with its labels."""
     from support import write_excerpt
 
-    return write_excerpt(tmp_path_factory.mktemp("clip"), "clip", camera, camera.script.cycles[0].start_s - 16, 40, fps=5)
+    return write_excerpt(
+        tmp_path_factory.mktemp("clip"), "clip", camera, camera.script.cycles[0].start_s - 16, 40, fps=5
+    )
 
 
 @pytest.fixture(scope="session")
@@ -76,8 +80,12 @@ def small_dataset(tmp_path_factory):
     for number, split in enumerate(("train", "train", "val", "test")):
         script = Script(7000 + number, [Plan(80, 0, effective=number % 2 == 0)])
         video = write_excerpt(folder, f"c{number}", Camera(script), script.cycles[0].start_s - 25, 70, fps=1)
-        cases.append({"id": f"c{number}", "recording": video.name, "labels": f"c{number}.csv", "split": split})
-    (folder / "dataset.yaml").write_text(yaml.safe_dump({"ontology": ["pringle", "rlls"], "simulated": True, "cases": cases}))
+        cases.append(
+            {"id": f"c{number}", "recording": video.name, "labels": f"c{number}.csv", "split": split}
+        )
+    (folder / "dataset.yaml").write_text(
+        yaml.safe_dump({"ontology": ["pringle", "rlls"], "simulated": True, "cases": cases})
+    )
     return folder / "dataset.yaml"
 
 

@@ -16,7 +16,9 @@ def raw_fields(rgb, encoding="rgb8", padding=0):
             y, x = divmod(position, 2)
             pixels[y::2, x::2] = rgb[y::2, x::2, "rgb".index(letter)]
     elif "yu" in encoding or encoding == "uyvy":
-        pixels = cv2.cvtColor(rgb, cv2.COLOR_RGB2YUV_UYVY if encoding in ("yuv422", "uyvy") else cv2.COLOR_RGB2YUV_YUY2)
+        pixels = cv2.cvtColor(
+            rgb, cv2.COLOR_RGB2YUV_UYVY if encoding in ("yuv422", "uyvy") else cv2.COLOR_RGB2YUV_YUY2
+        )
     elif encoding.startswith("mono"):
         pixels = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)
     else:
@@ -25,7 +27,14 @@ def raw_fields(rgb, encoding="rgb8", padding=0):
     pixels = pixels.astype("<u2") * 256 if encoding.endswith("16") else pixels
     rows = np.pad(np.ascontiguousarray(pixels).view(np.uint8).reshape(len(rgb), -1), ((0, 0), (0, padding)))
     height, width = rgb.shape[:2]
-    return {"height": height, "width": width, "encoding": encoding, "is_bigendian": 0, "step": rows.shape[1], "data": rows.tobytes()}
+    return {
+        "height": height,
+        "width": width,
+        "encoding": encoding,
+        "is_bigendian": 0,
+        "step": rows.shape[1],
+        "data": rows.tobytes(),
+    }
 
 
 def compressed_fields(rgb, name="jpeg"):

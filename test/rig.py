@@ -15,13 +15,18 @@ from rclpy.executors import SingleThreadedExecutor
 from sensor_msgs.msg import CompressedImage, Image
 from std_srvs.srv import SetBool
 from support import SURGWF
-
-from surgwf_ros.inference import messages
 from surgwf_ros.msg import BlockingAlert, PringleState, WorkflowState
-from surgwf_ros.nodes.plumbing import fill, latched
 from surgwf_ros.srv import AcknowledgeAlert, CorrectClamp, NewCase
 
-SERVICES = {"set_clamp": SetBool, "correct_clamp": CorrectClamp, "acknowledge_alert": AcknowledgeAlert, "new_case": NewCase}
+from surgwf_ros.inference import messages
+from surgwf_ros.nodes.plumbing import fill, latched
+
+SERVICES = {
+    "set_clamp": SetBool,
+    "correct_clamp": CorrectClamp,
+    "acknowledge_alert": AcknowledgeAlert,
+    "new_case": NewCase,
+}
 
 
 def until(condition, timeout_s=30):
@@ -34,13 +39,19 @@ def until(condition, timeout_s=30):
 
 class Rig:
     def __init__(self, folder, camera, namespace=None):
-        self.namespace, self.folder, self.camera = namespace or f"/test_{uuid.uuid4().hex[:8]}", folder, camera
+        self.namespace, self.folder, self.camera = (
+            namespace or f"/test_{uuid.uuid4().hex[:8]}",
+            folder,
+            camera,
+        )
         self.node = rclpy.create_node("rig", namespace=self.namespace)
         self.workflow, self.pringle, self.alerts, self.diagnostics, self.processes = [], [], [], [], []
         self.node.create_subscription(WorkflowState, "workflow_state", self.workflow.append, latched(500))
         self.node.create_subscription(PringleState, "pringle_state", self.pringle.append, latched(500))
         self.node.create_subscription(BlockingAlert, "blocking_alert", self.alerts.append, latched(500))
-        self.node.create_subscription(DiagnosticArray, "/diagnostics", lambda m: self.diagnostics.extend(m.status), 10)
+        self.node.create_subscription(
+            DiagnosticArray, "/diagnostics", lambda m: self.diagnostics.extend(m.status), 10
+        )
         self.clients = {name: self.node.create_client(kind, name) for name, kind in SERVICES.items()}
         self.executor, self.running, self.sent = SingleThreadedExecutor(), True, 0
         self.executor.add_node(self.node)
@@ -61,17 +72,23 @@ class Rig:
 
     def spawn(self, command, **options):
         with (self.folder / "log").open("ab") as log:
-            self.processes.append(subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, **options))
+            self.processes.append(
+                subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, **options)
+            )
         return self.processes[-1]
 
     def run(self, *words, parameters=None, **options):
         settings = [word for name, value in (parameters or {}).items() for word in ("-p", f"{name}:={value}")]
-        return self.spawn([*SURGWF, *map(str, words), "--ros-args", "-r", f"__ns:={self.namespace}", *settings], **options)
+        return self.spawn(
+            [*SURGWF, *map(str, words), "--ros-args", "-r", f"__ns:={self.namespace}", *settings], **options
+        )
 
     def monitor(self, env=None, **parameters):
         """Start a monitor, and wait until its model is loaded."""
         readies = self.log.count("ready:")
-        process = self.run("monitor", parameters={"state_dir": self.folder / "state", "device": "cpu"} | parameters, env=env)
+        process = self.run(
+            "monitor", parameters={"state_dir": self.folder / "state", "device": "cpu"} | parameters, env=env
+        )
         until(lambda: self.log.count("ready:") > readies or process.poll() is not None, 120)
         assert process.poll() is None, self.log
         heard = len(self.pringle)
@@ -104,7 +121,9 @@ class Rig:
 
     def image(self, fields=None, stamp_s=None):
         fields = fields or raw_fields(self.picture())
-        message = (CompressedImage if "format" in fields else Image)(**fields | {"data": array.array("B", fields["data"])})
+        message = (CompressedImage if "format" in fields else Image)(
+            **fields | {"data": array.array("B", fields["data"])}
+        )
         fill(message.header, messages.header(time.time() if stamp_s is None else stamp_s, "camera"))
         return message
 
@@ -117,7 +136,9 @@ class Rig:
             sent.append(self.image(fields or make(self.picture())))
             publisher.publish(sent[-1])
             time.sleep(0.06)
-            return next((s for s in self.workflow[-20:] if any(s.header == image.header for image in sent)), None)
+            return next(
+                (s for s in self.workflow[-20:] if any(s.header == image.header for image in sent)), None
+            )
 
         return until(answered)
 

@@ -43,7 +43,9 @@ def write_excerpt(folder, name, camera, start_s, seconds, *, fps):
         table = csv.DictWriter(file, rows[0])
         table.writeheader()
         for row in rows:
-            first, last = (round(min(max(float(row[edge]) - start_s, 0), seconds), 2) for edge in ("start_s", "end_s"))
+            first, last = (
+                round(min(max(float(row[edge]) - start_s, 0), seconds), 2) for edge in ("start_s", "end_s")
+            )
             if last > first:
                 table.writerow(row | {"start_s": first, "end_s": last})
     return folder / f"{name}.mp4"
@@ -61,11 +63,15 @@ def write_bag(path, frames, *, storage="MCAP", jpeg=False, topics=("/camera",), 
         for time_s, rgb in frames:
             recorded = 1_700_000_000 * 10**9 + round(time_s * 1e9)
             stamped = divmod(round(stamp(time_s) * 1e9) if stamp else recorded, 10**9)
-            header = store.types["std_msgs/msg/Header"](store.types["builtin_interfaces/msg/Time"](*stamped), "")
+            header = store.types["std_msgs/msg/Header"](
+                store.types["builtin_interfaces/msg/Time"](*stamped), ""
+            )
             if jpeg:
                 message = store.types[kind](header, "jpeg", cv2.imencode(".jpg", rgb[..., ::-1])[1].ravel())
             else:
-                message = store.types[kind](header, *rgb.shape[:2], "rgb8", 0, 3 * rgb.shape[1], np.ravel(rgb))
+                message = store.types[kind](
+                    header, *rgb.shape[:2], "rgb8", 0, 3 * rgb.shape[1], np.ravel(rgb)
+                )
             for connection in connections:
                 writer.write(connection, recorded, store.serialize_cdr(message, kind))
     return path

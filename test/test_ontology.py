@@ -11,11 +11,18 @@ def test_rlls_has_the_papers_classes_and_paths():
     assert [len(rlls.terms(level)) for level in rlls.hierarchy] == [4, 12, 26]
     assert len(set(rlls.path_ids)) == 30
     parents = Counter(path[2] for path in rlls.path_ids)
-    assert {rlls.activities[a].code for a, count in parents.items() if count == 2} == {"AC1", "AC4", "AC5", "AI1"}
+    assert {rlls.activities[a].code for a, count in parents.items() if count == 2} == {
+        "AC1",
+        "AC4",
+        "AC5",
+        "AI1",
+    }
     assert all(term.triplet for term in rlls.activities)
 
 
-@pytest.mark.parametrize("spelling", ["T6", "t6", "Parenchyma transection", "T6 (parenchyma transection)", "5", "5.0"])
+@pytest.mark.parametrize(
+    "spelling", ["T6", "t6", "Parenchyma transection", "T6 (parenchyma transection)", "5", "5.0"]
+)
 def test_a_class_is_found_by_code_name_or_position(spelling):
     assert load_ontology("rlls").index("task", spelling) == 5
 

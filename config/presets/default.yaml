@@ -3,11 +3,10 @@ encoder: {name: efficientnet_b0.ra_in1k, height: 256, width: 256, pooling: max}
 heads:
   frames: 20
   stride_s: 1.0
-  centre: 0.6
-  probe_share: 0.5
+  centre: 0.75
   pmnet: {width: 64, dropout: 0.3}
   hierarchy: {width: 64, dropout: 0.3}
-filter: {stages: 3, evidence: 1.2, doubt: 0.02, margin: 0.3, unseen: 0.001}
+filter: {stages: 3, evidence: 1.35, doubt: 0.04, margin: 0.4, unseen: 0.00001}
 recipe:
   mode: heads
   sample_hz: 1.0
@@ -19,3 +18,4 @@ recipe:
   learning_rate: 0.001
   weight_decay: 0.05
   label_smoothing: 0.02
+  probe_shares: [0.25, 0.5, 0.75, 1.0]

@@ -44,12 +44,18 @@ def _limits(parser: argparse.ArgumentParser) -> None:
 
 
 def _device(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--device", default="auto", help="auto, cpu, cuda, cuda:N, or torch for the reference")
+    parser.add_argument(
+        "--device", default="auto", help="auto, cpu, cuda, cuda:N, or torch for the reference"
+    )
 
 
 def _pipeline(parser: argparse.ArgumentParser, *, needs_model: bool) -> None:
-    parser.add_argument("--model", action="append", metavar="BUNDLE", required=needs_model, help="may be repeated")
-    parser.add_argument("--rate", dest="rate_hz", type=_positive, metavar="HZ", help="frames a second to process (5)")
+    parser.add_argument(
+        "--model", action="append", metavar="BUNDLE", required=needs_model, help="may be repeated"
+    )
+    parser.add_argument(
+        "--rate", dest="rate_hz", type=_positive, metavar="HZ", help="frames a second to process (5)"
+    )
     parser.add_argument("--precision", help="full (default) or half")
     parser.add_argument("--region-box", metavar="X1,Y1,X2,Y2", help="an imported PmNet's box, as fractions")
     _device(parser)
@@ -58,12 +64,18 @@ def _pipeline(parser: argparse.ArgumentParser, *, needs_model: bool) -> None:
 
 def _live(add: Any) -> None:
     add("monitor", "live.monitor", "run the monitor node; give parameters after --ros-args")
-    add("watch", "live.watch", "show the monitor in the terminal").add_argument("--namespace", default="/surgwf")
+    add("watch", "live.watch", "show the monitor in the terminal").add_argument(
+        "--namespace", default="/surgwf"
+    )
     replay = add("replay", "live.replay", "publish a recording as a camera")
     _recording(replay)
-    replay.add_argument("--speed", type=_at_least_zero, default=1.0, metavar="X", help="0 is as fast as possible")
+    replay.add_argument(
+        "--speed", type=_at_least_zero, default=1.0, metavar="X", help="0 is as fast as possible"
+    )
     replay.add_argument("--to", default="image", metavar="TOPIC", help="where to publish (/surgwf/image)")
-    replay.add_argument("--wait-for-monitor", action="store_true", help="do not start for any other subscriber")
+    replay.add_argument(
+        "--wait-for-monitor", action="store_true", help="do not start for any other subscriber"
+    )
     demo = add("demo", "live.demo", "run a simulated case through real nodes, and write a report")
     demo.add_argument("--out", type=Path, metavar="DIR", help="default: a new temporary folder")
     demo.add_argument("--overwrite", action="store_true", help="replace an earlier report there")
@@ -76,7 +88,9 @@ def _offline(add: Any) -> None:
     _out(analyze)
     _pipeline(analyze, needs_model=False)
     analyze.add_argument("--stereo", help="the half of a side-by-side frame to use: left or right")
-    analyze.add_argument("--labels", type=Path, action="append", metavar="FILE", help="truth to show in the report")
+    analyze.add_argument(
+        "--labels", type=Path, action="append", metavar="FILE", help="truth to show in the report"
+    )
     analyze.add_argument("--bag", action="store_true", help="also write the workflow topics as MCAP")
     analyze.add_argument("--overlay", action="store_true", help="also write overlay.mp4")
     analyze.add_argument("--cut", action="store_true", help="also write effective.mp4, with chapters")
@@ -85,12 +99,16 @@ def _offline(add: Any) -> None:
     _out(evaluate)
     _pipeline(evaluate, needs_model=True)
     evaluate.add_argument("--split", default="test", choices=("train", "val", "test"))
-    evaluate.add_argument("--allow-seen", action="store_true", help="score cases that the model was trained on")
+    evaluate.add_argument(
+        "--allow-seen", action="store_true", help="score cases that the model was trained on"
+    )
     for parser in (analyze, evaluate):
         parser.add_argument("--images", action="store_true", help="put pictures of the patient in the report")
     score = add("score", "offline.score", "score one label file or folder against another")
     score.add_argument("truth", type=Path)
-    score.add_argument("predicted", type=Path, help="labels, the results of analyze, or a bag of workflow topics")
+    score.add_argument(
+        "predicted", type=Path, help="labels, the results of analyze, or a bag of workflow topics"
+    )
     score.add_argument("--fps", type=_positive, metavar="N", help="turns frame numbers into seconds")
     score.add_argument("--background", metavar="LABEL", help="a class to leave out of edit and segmental F1")
     score.add_argument("--ontology", action="append", help="a shipped name or a file; may be repeated")
@@ -101,24 +119,34 @@ def _offline(add: Any) -> None:
 def _training(add: Any) -> None:
     simulate = add("simulate", "training.simulate", "write simulated cases, their labels and a dataset.yaml")
     _out(simulate)
-    simulate.add_argument("--seed", type=_whole, default=1, metavar="N", help="the demo bundle was trained on 0")
+    simulate.add_argument(
+        "--seed", type=_whole, default=1, metavar="N", help="the demo bundle was trained on 0"
+    )
     simulate.add_argument("--cases", type=_whole, default=6, metavar="N")
     simulate.add_argument("--fps", type=_positive, default=5.0, metavar="N")
     train = add("train", "training.train", "train a bundle; run it again to resume")
     train.add_argument("dataset", type=Path, help="a dataset.yaml, or PmLR50's folder")
     _out(train, "BUNDLE")
-    train.add_argument("--preset", default="default", metavar="NAME", help="default, pmnet-paper, rlls-paper or a file")
+    train.add_argument(
+        "--preset", default="default", metavar="NAME", help="default, pmnet-paper, rlls-paper or a file"
+    )
     train.add_argument("--mode", choices=("heads", "end-to-end"), help="default: the preset's")
     train.add_argument("--steps", type=_whole, metavar="N", help="default: the preset's epochs")
-    train.add_argument("--set", action="append", default=[], metavar="KEY=VALUE", help="change a value of the preset")
+    train.add_argument(
+        "--set", action="append", default=[], metavar="KEY=VALUE", help="change a value of the preset"
+    )
     train.add_argument("--seed", type=_whole, default=0, metavar="N")
     train.add_argument("--from", dest="source", metavar="BUNDLE", help="start from this bundle's weights")
     train.add_argument("--embed-encoder", action="store_true", help="make a bundle that needs no network")
     _device(train)
-    imported = add("import-pmnet", "training.import_pmnet", "turn the PmNet authors' checkpoint into a bundle")
+    imported = add(
+        "import-pmnet", "training.import_pmnet", "turn the PmNet authors' checkpoint into a bundle"
+    )
     imported.add_argument("checkpoint", type=Path)
     _out(imported, "BUNDLE")
-    calibrate = add("calibrate", "training.calibrate", "fit a bundle's domain check and confidences on your cases")
+    calibrate = add(
+        "calibrate", "training.calibrate", "fit a bundle's domain check and confidences on your cases"
+    )
     calibrate.add_argument("dataset", type=Path)
     _out(calibrate, "BUNDLE")
     _pipeline(calibrate, needs_model=True)
@@ -126,7 +154,8 @@ def _training(add: Any) -> None:
 
 def parse(words: Sequence[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(
-        prog="surgwf", description="Surgical workflow and Pringle monitoring. Research software, not a medical device."
+        prog="surgwf",
+        description="Surgical workflow and Pringle monitoring. Research software, not a medical device.",
     )
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 

@@ -11,7 +11,15 @@ from surgwf_ros.cli.arguments import parse
 
 BAD_INPUT = 2  # The launch files do not respawn a node that exits with this.
 _INTERRUPTED = 130
-_ROS_MODULES = ("rclpy", "rcl_interfaces", "sensor_msgs", "std_srvs", "diagnostic_msgs", "surgwf_ros.msg", "surgwf_ros.srv")
+_ROS_MODULES = (
+    "rclpy",
+    "rcl_interfaces",
+    "sensor_msgs",
+    "std_srvs",
+    "diagnostic_msgs",
+    "surgwf_ros.msg",
+    "surgwf_ros.srv",
+)
 
 
 def _interrupt(*_: object) -> None:
@@ -23,9 +31,11 @@ def _interrupt(*_: object) -> None:
 
 def _missing(error: ModuleNotFoundError) -> str:
     if error.name in _ROS_MODULES:
-        fix = "source your ROS 2 workspace, or on Linux x86-64 run `pip install \".[ros]\"` in the checkout"
+        fix = 'source your ROS 2 workspace, or on Linux x86-64 run `pip install ".[ros]"` in the checkout'
     else:
-        fix = "activate the virtual environment that has the package's dependencies before you run or launch it"
+        fix = (
+            "activate the virtual environment that has the package's dependencies before you run or launch it"
+        )
     return f"{sys.executable} cannot import {error.name}; {fix}"
 
 

@@ -16,12 +16,12 @@ log = logging.getLogger(__name__)
 
 def _print(tables: Iterable[dict[str, Any]]) -> None:
     from rich.console import Console
-    from rich.table import Table
+    from rich.table import Column, Table
     from rich.text import Text
 
     console = Console(width=200)
     for found in tables:
-        table = Table(*(Text(name) for name in found["columns"]), box=None)
+        table = Table(*(Column(Text(name)) for name in found["columns"]), box=None)
         for row in found["rows"]:
             table.add_row(*(Text(str(cell)) for cell in row))
         console.print(Text(found["title"], "bold"), table if found["rows"] else "", "")
@@ -41,7 +41,9 @@ def analyze(arguments: Namespace) -> None:
     timeline = analysis.analyze(pipeline, recording, arguments.out, extras, truth)
     if not timeline.tracks.keys() & set(pipeline.ontology.levels):
         log.warning("no frame was labelled; the `reason` column of timeline.csv says why")
-    print(f"Wrote {', '.join(name for name in extras.names() if (arguments.out / name).exists())} in {arguments.out}")
+    print(
+        f"Wrote {', '.join(name for name in extras.names() if (arguments.out / name).exists())} in {arguments.out}"
+    )
 
 
 def evaluate(arguments: Namespace) -> None:
@@ -52,7 +54,12 @@ def evaluate(arguments: Namespace) -> None:
     check_free(arguments.out, evaluation.OUTPUTS, overwrite=arguments.overwrite)
     pipeline, dataset = Pipeline(settings(Options, arguments)), load_dataset(arguments.dataset)
     metrics = evaluation.evaluate(
-        pipeline, dataset, arguments.out, split=arguments.split, allow_seen=arguments.allow_seen, images=arguments.images
+        pipeline,
+        dataset,
+        arguments.out,
+        split=arguments.split,
+        allow_seen=arguments.allow_seen,
+        images=arguments.images,
     )
     _print(summary_tables(metrics))
     print(f"Wrote metrics.json and report.html in {arguments.out}")

@@ -10,7 +10,11 @@ T = TypeVar("T", bound=Settings)
 
 def settings(kind: type[T], arguments: Namespace) -> T:
     """Take the arguments that are named as the fields of `kind`."""
-    given = {name: value for name, value in vars(arguments).items() if name in kind.model_fields and value is not None}
+    given = {
+        name: value
+        for name, value in vars(arguments).items()
+        if name in kind.model_fields and value is not None
+    }
     if "model" in given:
         given["model"] = ",".join(given["model"])
     return validate(kind, given, "option")

@@ -11,8 +11,12 @@ def _announce(bundle: Bundle) -> None:
     manifest = bundle.manifest
     print(f"Wrote {bundle.folder}")
     if manifest.scores:
-        scores = ", ".join(f"{name.removesuffix('_accuracy')} {value}" for name, value in manifest.scores.items())
-        print(f"Accuracy on the answered frames of held-out {'simulated ' * manifest.training.simulated}cases: {scores}")
+        scores = ", ".join(
+            f"{name.removesuffix('_accuracy')} {value}" for name, value in manifest.scores.items()
+        )
+        print(
+            f"Accuracy on the answered frames of held-out {'simulated ' * manifest.training.simulated}cases: {scores}"
+        )
     if manifest.ontology.clamp and not manifest.blocking:
         print("It gives no blocking verdict, because its training cases lack either good or failed clamps.")
     if not bundle.validated:
@@ -40,7 +44,10 @@ def train(arguments: Namespace) -> None:
     overrides = [f"recipe.mode={arguments.mode}"] if arguments.mode else []
     if arguments.steps is not None:
         overrides += [f"recipe.min_steps={arguments.steps}", f"recipe.max_steps={arguments.steps}"]
-    preset, dataset = load_preset(arguments.preset, overrides + arguments.set), load_dataset(arguments.dataset)
+    preset, dataset = (
+        load_preset(arguments.preset, overrides + arguments.set),
+        load_dataset(arguments.dataset),
+    )
     for case in dataset.split("train", "val"):
         _ = case.labels  # Bad labels are refused before the slow import below.
     source = load_bundle(arguments.source) if arguments.source else None
@@ -48,7 +55,16 @@ def train(arguments: Namespace) -> None:
     from surgwf_ros.training.train import Job, Training
 
     backend = Backend.choose(arguments.device)
-    job = Job(dataset, preset, arguments.out, backend, arguments.preset, arguments.seed, source, arguments.embed_encoder)
+    job = Job(
+        dataset,
+        preset,
+        arguments.out,
+        backend,
+        arguments.preset,
+        arguments.seed,
+        source,
+        arguments.embed_encoder,
+    )
     if bundle := Training(job).run():
         _announce(bundle)
 
@@ -66,4 +82,6 @@ def calibrate(arguments: Namespace) -> None:
     from surgwf_ros.inference.pipeline import Options
     from surgwf_ros.training import calibrate as calibration
 
-    _announce(calibration.calibrate(load_dataset(arguments.dataset), settings(Options, arguments), arguments.out))
+    _announce(
+        calibration.calibrate(load_dataset(arguments.dataset), settings(Options, arguments), arguments.out)
+    )

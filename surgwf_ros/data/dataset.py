@@ -21,7 +21,9 @@ from surgwf_ros.resources import shipped_or_path
 
 _SPLIT_WORDS = {"training": "train", "validation": "val", "valid": "val", "testing": "test"}
 _Word = BeforeValidator(lambda value: _SPLIT_WORDS.get(fold(str(value)), fold(str(value))))
-_Slashed = BeforeValidator(lambda value: value.strip().replace("\\", "/") if isinstance(value, str) else value)
+_Slashed = BeforeValidator(
+    lambda value: value.strip().replace("\\", "/") if isinstance(value, str) else value
+)
 _File = Annotated[Path, _Slashed]
 
 
@@ -55,9 +57,13 @@ class Case:
     @cached_property
     def labels(self) -> Labels:
         files = [read_labels(path, self.entry.fps, self.path.name) for path in self.label_paths]
-        labels = resolve(files, self.ontology, duration_s=self.open().duration_s, first_label=self.entry.first_label)
+        labels = resolve(
+            files, self.ontology, duration_s=self.open().duration_s, first_label=self.entry.first_label
+        )
         if not any(labels.get(level) for level in self.ontology.levels):
-            raise InputError(f"{self.label_paths[0]} labels no {' or '.join(self.ontology.levels)} within the recording")
+            raise InputError(
+                f"{self.label_paths[0]} labels no {' or '.join(self.ontology.levels)} within the recording"
+            )
         return labels
 
     @cached_property
@@ -123,11 +129,17 @@ def _tidy(node: Any, *, names: bool = False) -> Any:
         return [_tidy(item) for item in node]
     if not isinstance(node, dict):
         return node
-    kept = {key if names else key.strip().lower(): value for key, value in node.items() if value not in ("", "~", "null")}
+    kept = {
+        key if names else key.strip().lower(): value
+        for key, value in node.items()
+        if value not in ("", "~", "null")
+    }
     return {key: _tidy(value, names=key == "transitions") for key, value in kept.items()}
 
 
-def _refuse_shared(path: Path, cases: list[Case], what: str, key: Callable[[Case], str], *, within_split: bool = False) -> None:
+def _refuse_shared(
+    path: Path, cases: list[Case], what: str, key: Callable[[Case], str], *, within_split: bool = False
+) -> None:
     seen: dict[str, Case] = {}
     for case in cases:
         other = seen.setdefault(key(case), case)
@@ -144,7 +156,9 @@ def _ontology_part(part: Any, dataset: Path) -> dict[str, Any]:
     if not isinstance(part, dict):
         raise InputError(f"{dataset}: ontology must be a name, a path, a mapping or a list of these")
     return {
-        key: _names_from(dataset.parent / value, key) if key in PLURALS.values() and isinstance(value, str) else value
+        key: _names_from(dataset.parent / value, key)
+        if key in PLURALS.values() and isinstance(value, str)
+        else value
         for key, value in part.items()
     }
 

@@ -36,8 +36,12 @@ def true_cycles(truth: Labels, ontology: Ontology) -> list[ClampSpan]:
             spans.append((start_s, end_s))
             start_s = None
     spans += [(start_s, end_s)] if start_s is not None else []
-    verdicts = [{s.label for s in truth.get("blocking", ()) if s.start_s < b and s.end_s > a} for a, b in spans]
-    return [ClampSpan(*span, max(found, default="unknown")) for span, found in zip(spans, verdicts, strict=True)]
+    verdicts = [
+        {s.label for s in truth.get("blocking", ()) if s.start_s < b and s.end_s > a} for a, b in spans
+    ]
+    return [
+        ClampSpan(*span, max(found, default="unknown")) for span, found in zip(spans, verdicts, strict=True)
+    ]
 
 
 def due_alerts(cycles: Sequence[ClampSpan], limits: Limits) -> list[Due]:
@@ -49,7 +53,9 @@ def due_alerts(cycles: Sequence[ClampSpan], limits: Limits) -> list[Due]:
         }
         if total_s < limits.cumulative_limit_s:
             timed["cumulative_exceeded"] = start_s + limits.cumulative_limit_s - total_s
-        due += [Due(kind, at_s, end_s, at_s < end_s) for kind, at_s in timed.items() if at_s < end_s + TOLERANCE_S]
+        due += [
+            Due(kind, at_s, end_s, at_s < end_s) for kind, at_s in timed.items() if at_s < end_s + TOLERANCE_S
+        ]
         if blocking != "effective":
             due.append(Due("blocking_ineffective", start_s, end_s, blocking == "ineffective"))
         if (short_s := limits.reperfusion_min_s - (start_s - released_s)) > -TOLERANCE_S:
@@ -67,12 +73,18 @@ def alert_scores(cases: Sequence[Comparison], ontology: Ontology, limits: Limits
         for cycle in cycles:
             shared = [min(cycle.end_s, span.end_s) - max(cycle.start_s, span.start_s) for span in found]
             span = found.pop(int(np.argmax(shared))) if shared and max(shared) > 0 else None
-            errors.append(None if span is None else (span.end_s - span.start_s) - (cycle.end_s - cycle.start_s))
+            errors.append(
+                None if span is None else (span.end_s - span.start_s) - (cycle.end_s - cycle.start_s)
+            )
         raised = list(case.timeline.alerts.values())
         for number, due in enumerate(due_alerts(cycles, limits)):
             # The total gains a few seconds with every cycle.
             early_s = TOLERANCE_S * (1 + number * (due.kind == "cumulative_exceeded"))
-            fits = [a for a in raised if a.kind == due.kind and due.due_s - early_s <= a.onset_s <= due.until_s + TOLERANCE_S]
+            fits = [
+                a
+                for a in raised
+                if a.kind == due.kind and due.due_s - early_s <= a.onset_s <= due.until_s + TOLERANCE_S
+            ]
             if fits:
                 raised.remove(fits[0])
             if due.required:

@@ -30,10 +30,17 @@ class Extras:
 
     def names(self) -> list[str]:
         wanted = {"workflow_bag": self.bag, "overlay.mp4": self.overlay, "effective.mp4": self.cut}
-        return ["timeline.csv", "alerts.csv", "report.html", *(name for name, asked in wanted.items() if asked)]
+        return [
+            "timeline.csv",
+            "alerts.csv",
+            "report.html",
+            *(name for name, asked in wanted.items() if asked),
+        ]
 
 
-def analyze(pipeline: Pipeline, recording: Recording, out: Path, extras: Extras, truth: Labels | None = None) -> Timeline:
+def analyze(
+    pipeline: Pipeline, recording: Recording, out: Path, extras: Extras, truth: Labels | None = None
+) -> Timeline:
     if extras.cut and not pipeline.ontology.activities:
         raise InputError("--cut needs a model that recognises activities")
     timeline, snapshots, name = Timeline(detailed=bool(truth)), Snapshots(), recording.path.absolute().name
@@ -50,7 +57,9 @@ def analyze(pipeline: Pipeline, recording: Recording, out: Path, extras: Extras,
         if extras.overlay:
             from surgwf_ros.data.recordings.video import VideoWriter
 
-            video = stack.enter_context(VideoWriter(files.partial(out / "overlay.mp4"), pipeline.options.rate_hz))
+            video = stack.enter_context(
+                VideoWriter(files.partial(out / "overlay.mp4"), pipeline.options.rate_hz)
+            )
         for step in chain([first], steps):
             rows.write(step.row)
             for row in step.alert_rows:
@@ -58,12 +67,18 @@ def analyze(pipeline: Pipeline, recording: Recording, out: Path, extras: Extras,
             if bag:
                 bag.write(step)
             if video:
-                video.write(draw_overlay(step.state.observation, step.state.pringle), step.state.observation.time_s)
+                video.write(
+                    draw_overlay(step.state.observation, step.state.pringle), step.state.observation.time_s
+                )
             if extras.images:
                 snapshots.consider(step.state)
     if extras.overlay:
         files.partial(out / "overlay.mp4").replace(out / "overlay.mp4")
-    write_report(out / "report.html", pipeline, [ReportCase(name, truth or {}, timeline, recording.problems, snapshots.kept)])
+    write_report(
+        out / "report.html",
+        pipeline,
+        [ReportCase(name, truth or {}, timeline, recording.problems, snapshots.kept)],
+    )
     if extras.cut:
         from surgwf_ros.evaluation.cut import write_cut
 

@@ -29,7 +29,8 @@ class WorkflowBag:
         self._writer = Writer(self._staging / folder.name, version=8, storage_plugin=StoragePlugin.MCAP)
         self._writer.open()
         self._topics = {
-            topic: self._writer.add_connection(f"/surgwf/{topic}", kind, typestore=self._types) for topic, kind in TYPES.items()
+            topic: self._writer.add_connection(f"/surgwf/{topic}", kind, typestore=self._types)
+            for topic, kind in TYPES.items()
         }
 
     def write(self, step: Step) -> None:

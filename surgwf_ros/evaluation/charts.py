@@ -19,7 +19,12 @@ _MOST_SEGMENTS = 1500
 _DISTINCT = ("#56b4e9", "#e69f00", "#009e73", "#cc79a7", "#0072b2", "#d55e00", "#f0e442", "#555555")
 _STATES = {
     "effective": {"yes": "#3b7a57", "no": "#c9d6cd"},
-    "status": {"ok": "#b9dcc5", "unusable_view": "#555555", "out_of_domain": "#d55e00", "no_video": "#000000"},
+    "status": {
+        "ok": "#b9dcc5",
+        "unusable_view": "#555555",
+        "out_of_domain": "#d55e00",
+        "no_video": "#000000",
+    },
     "clamp": {"effective": "#0072b2", "ineffective": "#d55e00", "unknown": "#8a8f98"},
 }
 _TICKS_S = (1, 2, 5, 10, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 86400)
@@ -29,7 +34,10 @@ def palette(names: Sequence[str]) -> dict[str, str]:
     if len(names) <= len(_DISTINCT):
         return dict(zip(names, _DISTINCT, strict=False))
     shades = (colorsys.hls_to_rgb(0.618 * n % 1, (0.42, 0.68, 0.55)[n % 3], 0.62) for n in range(len(names)))
-    return {name: "#" + bytes(round(255 * value) for value in rgb).hex() for name, rgb in zip(names, shades, strict=True)}
+    return {
+        name: "#" + bytes(round(255 * value) for value in rgb).hex()
+        for name, rgb in zip(names, shades, strict=True)
+    }
 
 
 def _thinned(track: Track, end_s: float) -> Track:
@@ -74,7 +82,9 @@ def case_charts(case: Comparison, ontology: Ontology) -> dict[str, Any]:
         sides["model"] = predicted.get(name, Track())
         used = Counter(segment.label for track in sides.values() for segment in track)
         ribbons = {side: _thinned(track, end_s) for side, track in sides.items()}
-        groups.append({"name": name, "ribbons": ribbons, "colours": {k: v for k, v in palette_of.items() if k in used}})
+        groups.append(
+            {"name": name, "ribbons": ribbons, "colours": {k: v for k, v in palette_of.items() if k in used}}
+        )
     tick_s = next((tick for tick in _TICKS_S if end_s / tick <= 7), end_s)
     trend = np.array(timeline.trend).reshape(-1, 4)
     stretches = np.split(trend, 1 + np.flatnonzero(np.diff(trend[:, 0]) > max(10.0, end_s / 200)))
@@ -84,7 +94,10 @@ def case_charts(case: Comparison, ontology: Ontology) -> dict[str, Any]:
         "ticks": np.arange(0, 0.96 * end_s, tick_s),
         "groups": groups,
         "trend": [
-            "".join("M" + " ".join(f"{row[0] * WIDTH / end_s:.1f},{255 - row[channel]:.0f}" for row in part) for part in stretches)
+            "".join(
+                "M" + " ".join(f"{row[0] * WIDTH / end_s:.1f},{255 - row[channel]:.0f}" for row in part)
+                for part in stretches
+            )
             for channel in (1, 2, 3)
             if len(trend)
         ],

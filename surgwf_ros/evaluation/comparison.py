@@ -31,10 +31,15 @@ class Comparison:
             triplets = {name: (terms.get(name) or Term.model_validate(name)).triplet for name in names}
             for index, part in enumerate(TRIPLET if all(triplets.values()) else ()):
                 truth, predicted = (
-                    np.array([triplet[index] if (triplet := triplets.get(name)) else "" for name in side], dtype=object)
+                    np.array(
+                        [triplet[index] if (triplet := triplets.get(name)) else "" for name in side],
+                        dtype=object,
+                    )
                     for side in (activity.truth, activity.predicted)
                 )
-                found[part] = activity._replace(truth=truth, predicted=predicted, confidence=activity.confidence * np.nan)
+                found[part] = activity._replace(
+                    truth=truth, predicted=predicted, confidence=activity.confidence * np.nan
+                )
         return {name: aligned for name, aligned in found.items() if len(aligned.weights)}
 
     def level(self, name: str, *, by_frame: bool = False, pauses: str = "") -> Aligned:
@@ -42,7 +47,9 @@ class Comparison:
         truth, predicted = self.truth.get(name, Track()), self.timeline.tracks.get(name, Track())
         if name in HIERARCHY:
             truth = _gated(truth, self.truth.get("effective"), pauses)
-            predicted = _gated(predicted, self.timeline.tracks.get("effective"), pauses) if pauses else predicted
+            predicted = (
+                _gated(predicted, self.timeline.tracks.get("effective"), pauses) if pauses else predicted
+            )
         frames = self.timeline.frame_times if by_frame else ()
         return align(truth, predicted, self.timeline.tracks.get(f"{name}_confidence"), frames)
 

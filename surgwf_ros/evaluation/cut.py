@@ -40,7 +40,13 @@ def write_cut(recording: Recording, timeline: Timeline, path: Path) -> bool:
     with VideoWriter(partial(path), _FPS) as video:
         video.container.set_chapters(
             [
-                {"id": n, "start": round(1000 * s.start_s), "end": round(1000 * s.end_s), "time_base": Fraction(1, 1000), "metadata": {"title": s.label}}
+                {
+                    "id": n,
+                    "start": round(1000 * s.start_s),
+                    "end": round(1000 * s.end_s),
+                    "time_base": Fraction(1, 1000),
+                    "metadata": {"title": s.label},
+                }
                 for n, s in enumerate(chapters, start=1)
             ]
         )
@@ -51,7 +57,11 @@ def write_cut(recording: Recording, timeline: Timeline, path: Path) -> bool:
             if index == len(kept):
                 break
             # The pipeline saw only some of these frames, and a bridged pause may look outside the body.
-            if time_s >= kept[index].start_s - 1e-3 and not isinstance(rgb, FrameError) and judge(find_view(rgb).thumbnail).usable:
+            if (
+                time_s >= kept[index].start_s - 1e-3
+                and not isinstance(rgb, FrameError)
+                and judge(find_view(rgb).thumbnail).usable
+            ):
                 video.write(rgb, offsets[index] + max(0.0, time_s - kept[index].start_s))
     partial(path).replace(path)
     return True

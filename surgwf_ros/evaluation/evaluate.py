@@ -18,20 +18,29 @@ from surgwf_ros.inference.pipeline import Pipeline
 OUTPUTS = ("metrics.json", "report.html", "cases")
 
 
-def check_cases(dataset: Dataset, cases: Sequence[Case], pipeline: Pipeline, *, allow_seen: bool) -> list[str]:
+def check_cases(
+    dataset: Dataset, cases: Sequence[Case], pipeline: Pipeline, *, allow_seen: bool
+) -> list[str]:
     """Refuse labels that the model does not share. Return the cases that shaped it, if those are allowed."""
     shared = [level for level in pipeline.ontology.levels if level in dataset.ontology.levels]
     if not shared:
-        raise InputError(f"{dataset.path} labels none of the model's levels: {', '.join(pipeline.ontology.levels)}")
+        raise InputError(
+            f"{dataset.path} labels none of the model's levels: {', '.join(pipeline.ontology.levels)}"
+        )
     for level in shared:
-        if strange := [name for name in dataset.ontology.names(level) if name not in pipeline.ontology.names(level)]:
+        if strange := [
+            name for name in dataset.ontology.names(level) if name not in pipeline.ontology.names(level)
+        ]:
             raise InputError(f"{dataset.path} has the {level} {strange[0]!r}, which the model does not know")
     seen = []
     for case in cases:
         _ = case.labels  # A bad label file should stop the run now, not after an hour.
         for bundle in pipeline.bundles:
             for past in bundle.manifest.training.cases:
-                if past.recording == case.fingerprint or (past.id, past.labels) == (case.id, case.labels_fingerprint):
+                if past.recording == case.fingerprint or (past.id, past.labels) == (
+                    case.id,
+                    case.labels_fingerprint,
+                ):
                     if not allow_seen:
                         raise InputError(
                             f"case {case.id} was used to train {bundle.folder.name} (as {past.split} case {past.id}), "
@@ -42,7 +51,13 @@ def check_cases(dataset: Dataset, cases: Sequence[Case], pipeline: Pipeline, *, 
 
 
 def evaluate(
-    pipeline: Pipeline, dataset: Dataset, out: Path, *, split: str = "test", allow_seen: bool = False, images: bool = False
+    pipeline: Pipeline,
+    dataset: Dataset,
+    out: Path,
+    *,
+    split: str = "test",
+    allow_seen: bool = False,
+    images: bool = False,
 ) -> Scores:
     cases = dataset.split(split)
     if not cases:
@@ -54,7 +69,10 @@ def evaluate(
         pipeline.new_case(stereo=case.entry.stereo)
         recording, timeline, snapshots = case.open(), Timeline(detailed=True), Snapshots()
         folder = out / "cases" / f"{number:02}-{re.sub(r'[^A-Za-z0-9_-]', '_', case.id)[:80]}"
-        with files.table(folder / "timeline.csv") as rows, files.table(folder / "alerts.csv", ALERT_COLUMNS) as alerts:
+        with (
+            files.table(folder / "timeline.csv") as rows,
+            files.table(folder / "alerts.csv", ALERT_COLUMNS) as alerts,
+        ):
             for step in run(pipeline, recording, timeline, case.id):
                 rows.write(step.row)
                 for row in step.alert_rows:
@@ -63,7 +81,12 @@ def evaluate(
                     snapshots.consider(step.state)
         notes = recording.problems + ["The model was trained on this case."] * (case.id in seen)
         results.append(ReportCase(case.id, case.labels, timeline, notes, snapshots.kept))
-    about = {"model": pipeline.model_id, "split": split, "simulated": dataset.simulated, "seen_in_training": seen}
+    about = {
+        "model": pipeline.model_id,
+        "split": split,
+        "simulated": dataset.simulated,
+        "seen_in_training": seen,
+    }
     metrics = about | compute_metrics(results, pipeline.ontology, pipeline.options)
     (out / "metrics.json").write_text(json.dumps(metrics, indent=1), encoding="utf-8")
     write_report(out / "report.html", pipeline, results, metrics)

@@ -8,7 +8,18 @@ from typing import IO
 
 from surgwf_ros.errors import InputError
 
-_TEXT_COLUMNS = {"phase", "step", "task", "activity", "instrument", "verb", "target", "reason", "text", "case"}
+_TEXT_COLUMNS = {
+    "phase",
+    "step",
+    "task",
+    "activity",
+    "instrument",
+    "verb",
+    "target",
+    "reason",
+    "text",
+    "case",
+}
 
 
 def partial(path: Path) -> Path:

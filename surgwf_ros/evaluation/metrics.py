@@ -26,13 +26,20 @@ def by_level(cases: Sequence[Comparison], ontology: Ontology | None) -> dict[str
     return levels
 
 
-def compute_metrics(cases: Sequence[Comparison], ontology: Ontology | None, limits: Limits, background: str | None = None) -> Scores:
+def compute_metrics(
+    cases: Sequence[Comparison], ontology: Ontology | None, limits: Limits, background: str | None = None
+) -> Scores:
     """The first level's means over cases are repeated at the top."""
     levels = {level: level_scores(found, background) for level, found in by_level(cases, ontology).items()}
     if not levels:
         raise InputError("the truth labels none of the levels that the prediction answers")
     first = next(iter(levels))
-    metrics = {"level": first, **levels[first]["mean"], "levels": levels, "papers": paper_tables(cases, ontology)}
+    metrics = {
+        "level": first,
+        **levels[first]["mean"],
+        "levels": levels,
+        "papers": paper_tables(cases, ontology),
+    }
     clocked = [case for case in cases if case.truth.get("phase") and "status" in case.timeline.tracks]
     if ontology and ontology.clamp and clocked:
         metrics["alerts"] = alert_scores(clocked, ontology, limits)
@@ -56,9 +63,14 @@ def summary_tables(metrics: Scores) -> list[Table]:
 
     tables: list[Table] = [
         {
-            "title": f"Strict online scores in percent, mean ± deviation over {count} cases" if count > 1 else "Strict online scores in percent",
+            "title": f"Strict online scores in percent, mean ± deviation over {count} cases"
+            if count > 1
+            else "Strict online scores in percent",
             "columns": ["", *levels],
-            "rows": [[title + unit * (title == "Delay"), *(cell(found, name) for found in levels.values())] for name, title in _SHOWN.items()],
+            "rows": [
+                [title + unit * (title == "Delay"), *(cell(found, name) for found in levels.values())]
+                for name, title in _SHOWN.items()
+            ],
         }
     ]
     if alerts := metrics.get("alerts"):
@@ -68,8 +80,18 @@ def summary_tables(metrics: Scores) -> list[Table]:
             f"{alerts['clamp_uncertain']} questions in {alerts['hours']:.1f} h"
         )
         rows = [
-            [kind.replace("_", " "), found["due"], *(_number(found[key]) for key in ("detection_rate", "median_delay_s", "worst_delay_s"))]
+            [
+                kind.replace("_", " "),
+                found["due"],
+                *(_number(found[key]) for key in ("detection_rate", "median_delay_s", "worst_delay_s")),
+            ]
             for kind, found in alerts["kinds"].items()
         ]
-        tables.append({"title": title, "columns": ["", "Due", "Detected (%)", "Median delay (s)", "Worst delay (s)"], "rows": rows})
+        tables.append(
+            {
+                "title": title,
+                "columns": ["", "Due", "Detected (%)", "Median delay (s)", "Worst delay (s)"],
+                "rows": rows,
+            }
+        )
     return tables

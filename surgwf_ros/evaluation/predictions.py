@@ -43,7 +43,10 @@ class Listener:
             self._alerts.append(message)
         elif message.frame_age_s >= 0:
             if self._offset_s is None:  # Time counts from the first frame, unless its header knows better.
-                starts = {messages.REPLAY_FRAME: stamp_seconds(message.header.stamp), messages.OFFLINE_FRAME: message.case_time_s}
+                starts = {
+                    messages.REPLAY_FRAME: stamp_seconds(message.header.stamp),
+                    messages.OFFLINE_FRAME: message.case_time_s,
+                }
                 self._offset_s = starts.get(message.header.frame_id, 0.0) - message.case_time_s
             times = self._timeline.frame_times
             repeated = self._pending and message.case_time_s <= self._pending.case_time_s
@@ -74,7 +77,10 @@ def read_prediction(path: Path, fps: float | None) -> Timeline:
 
 def _from_results(path: Path) -> Timeline:
     timeline = Timeline(detailed=True)
-    for source, add in ((path, timeline.add), (path.with_name(path.name.replace("timeline", "alerts")), timeline.add_alert)):
+    for source, add in (
+        (path, timeline.add),
+        (path.with_name(path.name.replace("timeline", "alerts")), timeline.add_alert),
+    ):
         if source.exists() and (source is path or source != path):
             with source.open(newline="", encoding="utf-8") as file:
                 reader = csv.DictReader(file)
@@ -82,7 +88,9 @@ def _from_results(path: Path) -> Timeline:
                     for row in reader:
                         add(row)
                 except (KeyError, TypeError, ValueError) as error:
-                    raise InputError(f"{source}, row {reader.line_num}: not as `analyze` wrote it ({error})") from None
+                    raise InputError(
+                        f"{source}, row {reader.line_num}: not as `analyze` wrote it ({error})"
+                    ) from None
     return timeline.finish()
 
 

@@ -60,7 +60,9 @@ def _worst_errors(case: Comparison) -> list[dict[str, Any]]:
         found = case.level(level)
         if level not in case.timeline.tracks:
             continue
-        for start_s, length_s, truth, predicted, _ in zip(*found.where(found.truth != found.predicted), strict=True):
+        for start_s, length_s, truth, predicted, _ in zip(
+            *found.where(found.truth != found.predicted), strict=True
+        ):
             names = {"level": level, "truth": truth, "predicted": predicted}
             last = errors[-1] if errors else {}
             if names.items() <= last.items() and start_s - last["start_s"] - last["length_s"] < 1e-3:
@@ -76,17 +78,27 @@ def _confusion(found: Aligned, order: Sequence[str]) -> dict[str, Any]:
     present = {*found.truth, *found.predicted}
     names = [name for name in (*order, "") if name in present]
     with np.errstate(all="ignore"):
-        shares = confusion_matrix(found.truth, found.predicted, labels=[*names, "\0"], sample_weight=found.weights, normalize="true")
-    return {"names": names, "rows": [(name, 100 * row[:-1]) for name, row in zip(names, shares, strict=False) if name]}
+        shares = confusion_matrix(
+            found.truth, found.predicted, labels=[*names, "\0"], sample_weight=found.weights, normalize="true"
+        )
+    return {
+        "names": names,
+        "rows": [(name, 100 * row[:-1]) for name, row in zip(names, shares, strict=False) if name],
+    }
 
 
-def write_report(path: Path, pipeline: Pipeline, cases: Sequence[ReportCase], metrics: Scores | None = None) -> None:
+def write_report(
+    path: Path, pipeline: Pipeline, cases: Sequence[ReportCase], metrics: Scores | None = None
+) -> None:
     ontology = pipeline.ontology
     aligned = by_level(cases, ontology)
     if metrics is None and aligned:
         metrics = compute_metrics(cases, ontology, pipeline.options)
     environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).parent), autoescape=True, trim_blocks=True, lstrip_blocks=True
+        loader=jinja2.FileSystemLoader(Path(__file__).parent),
+        autoescape=True,
+        trim_blocks=True,
+        lstrip_blocks=True,
     )
     environment.filters |= {"clock": clock, "words": lambda name: name.replace("_", " ")}
     page = environment.get_template("report.html.jinja").render(
@@ -97,7 +109,9 @@ def write_report(path: Path, pipeline: Pipeline, cases: Sequence[ReportCase], me
         summary=summary_tables(metrics) if metrics else [],
         papers=metrics["papers"].values() if metrics else [],
         confusions={
-            level: _confusion(pool(list(aligned[level].values())), ontology.names(level)) for level in LEVELS if level in aligned
+            level: _confusion(pool(list(aligned[level].values())), ontology.names(level))
+            for level in LEVELS
+            if level in aligned
         },
         most_alerts=_MOST_ALERTS,
     )

@@ -52,4 +52,11 @@ def describe(pipeline: Pipeline, state: State, origin_s: float = 0.0) -> Step:
     workflow = messages.workflow_message(pipeline, state.observation, source, 0.0)
     pringle = messages.pringle_message(state.pringle, origin_s + time_s)
     alerts = [messages.alert_message(alert, pringle.case_id) for alert in state.alerts]
-    return Step(state, workflow, pringle, alerts, timeline_row(time_s, workflow, pringle), list(map(alert_row, alerts)))
+    return Step(
+        state,
+        workflow,
+        pringle,
+        alerts,
+        timeline_row(time_s, workflow, pringle),
+        list(map(alert_row, alerts)),
+    )

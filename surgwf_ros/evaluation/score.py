@@ -30,7 +30,7 @@ def _one_case(path: Path) -> Path | None:
 
 
 def _cases(folder: Path) -> dict[str, Path]:
-    found = {}
+    found: dict[str, Path] = {}
     for path in sorted(folder.glob("[!.~]*")):
         if (case := _one_case(path)) and (case.suffix.lower() in _SUFFIXES or is_bag(case)):
             name = path.stem if path.is_file() else path.name
@@ -84,7 +84,9 @@ def _unify(case: Comparison, ontology: Ontology | None, spellings: dict[str, str
         elif numbered == [True, False] and f"{level}_id" in predicted:
             predicted[level] = predicted[f"{level}_id"]
         elif numbered[0] != numbered[1]:
-            raise InputError(f"{case.id}: one side gives the {level} by number and one by name; pass --ontology")
+            raise InputError(
+                f"{case.id}: one side gives the {level} by number and one by name; pass --ontology"
+            )
         else:
             for side in (truth, predicted):
                 side[level] = side[level].map(lambda s: spellings.setdefault(fold(s.label), s.label))
@@ -99,7 +101,13 @@ def _read(reader: Callable[[Path, float | None], T], path: Path, fps: float | No
 
 
 def score(
-    truth: Path, predicted: Path, *, fps: float | None, background: str | None, ontology: Ontology | None, limits: Limits
+    truth: Path,
+    predicted: Path,
+    *,
+    fps: float | None,
+    background: str | None,
+    ontology: Ontology | None,
+    limits: Limits,
 ) -> Scores:
     cases = []
     for name, (true_path, predicted_path) in _pairs(truth, predicted).items():
@@ -107,10 +115,16 @@ def score(
         timeline, also_in_frames = _read(read_prediction, predicted_path, fps)
         if in_frames != also_in_frames:
             raise InputError(f"only one of {true_path} and {predicted_path} counts frames; pass --fps")
-        end_s = max((s.end_s if s.end_s < math.inf else s.start_s for t in timeline.tracks.values() for s in t), default=0.0)
+        end_s = max(
+            (s.end_s if s.end_s < math.inf else s.start_s for t in timeline.tracks.values() for s in t),
+            default=0.0,
+        )
         labels = resolve([raw], None)
         for track in labels.values():  # A last row with no end lasts as long as the prediction.
-            track.segments[-1:] = [s._replace(end_s=max(end_s, s.start_s)) if s.end_s == math.inf else s for s in track.segments[-1:]]
+            track.segments[-1:] = [
+                s._replace(end_s=max(end_s, s.start_s)) if s.end_s == math.inf else s
+                for s in track.segments[-1:]
+            ]
         _name_levels(labels, timeline.tracks)
         _name_levels(timeline.tracks, labels)
         cases.append(Comparison(name, labels, timeline))
@@ -125,6 +139,16 @@ def score(
     for case in cases:
         _unify(case, ontology, spellings)
     if background is not None:
-        known = [ontology.names(level)[i] for level in ontology.levels if (i := ontology.find(level, background)) is not None] if ontology else []
+        known = (
+            [
+                ontology.names(level)[i]
+                for level in ontology.levels
+                if (i := ontology.find(level, background)) is not None
+            ]
+            if ontology
+            else []
+        )
         background = known[0] if known else spellings.get(fold(background), background)
-    return compute_metrics(cases, ontology, limits, background) | {"delay_unit": "frames" if in_frames else "s"}
+    return compute_metrics(cases, ontology, limits, background) | {
+        "delay_unit": "frames" if in_frames else "s"
+    }

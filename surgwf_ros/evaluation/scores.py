@@ -37,10 +37,14 @@ def pieces(*tracks: Track) -> tuple[np.ndarray, np.ndarray]:
     return edges[:-1], np.diff(edges)
 
 
-def align(truth: Track, predicted: Track, confidence: Track | None = None, frames: Sequence[float] = ()) -> Aligned:
+def align(
+    truth: Track, predicted: Track, confidence: Track | None = None, frames: Sequence[float] = ()
+) -> Aligned:
     """With `frames`, count those moments once each, as the papers' tables do."""
     confidence = confidence or Track()
-    starts, weights = (np.array(frames), np.ones(len(frames))) if frames else pieces(truth, predicted, confidence)
+    starts, weights = (
+        (np.array(frames), np.ones(len(frames))) if frames else pieces(truth, predicted, confidence)
+    )
     moments = starts + 1e-3 if frames else starts + weights / 2
     sure = np.array([float(value.replace(",", ".") or "nan") for value in confidence.at(moments)])
     found = Aligned(starts, weights, truth.at(moments), predicted.at(moments), sure)
@@ -62,7 +66,8 @@ def per_class(found: Aligned) -> dict[str, dict[str, float]]:
     accuracy = [np.average((truth == c) == (predicted == c), weights=found.weights) for c in classes]
     columns = {"precision": precision, "recall": recall, "jaccard": jaccard, "f1": f1, "accuracy": accuracy}
     return {
-        names[c]: {name: 100 * float(values[i]) for name, values in columns.items()} | {"support": float(support[i])}
+        names[c]: {name: 100 * float(values[i]) for name, values in columns.items()}
+        | {"support": float(support[i])}
         for i, c in enumerate(classes)
     }
 
@@ -71,7 +76,10 @@ def frame_scores(found: Aligned) -> Scores:
     classes = per_class(found)
     scores = {
         "accuracy": 100 * float(np.average(found.truth == found.predicted, weights=found.weights)),
-        **{name: float(np.mean([c[name] for c in classes.values()])) for name in ("precision", "recall", "jaccard", "f1")},
+        **{
+            name: float(np.mean([c[name] for c in classes.values()]))
+            for name in ("precision", "recall", "jaccard", "f1")
+        },
         "no_answer": 100 * float(np.average(found.predicted == "", weights=found.weights)),
     }
     sure = found.where(np.isfinite(found.confidence) & (found.predicted != ""))
@@ -87,7 +95,11 @@ def runs(found: Aligned, labels: np.ndarray, background: str | None = None) -> l
     ends = found.weights.cumsum()
     answered = np.flatnonzero(labels != "")
     groups = ((label, list(group)) for label, group in groupby(answered, labels.__getitem__))
-    return [Segment(ends[g[0]] - found.weights[g[0]], ends[g[-1]], label) for label, g in groups if label != background]
+    return [
+        Segment(ends[g[0]] - found.weights[g[0]], ends[g[-1]], label)
+        for label, g in groups
+        if label != background
+    ]
 
 
 def edit_score(truth: Sequence[str], predicted: Sequence[str]) -> float:
@@ -108,7 +120,11 @@ def segmental_f1(truth: list[Segment], predicted: list[Segment], overlap: float)
     labels, hit = np.array([s.label for s in truth], dtype=object), set()
     for segment in predicted:
         shared = np.minimum(ends, segment.end_s) - np.maximum(starts, segment.start_s)
-        ious = shared / (np.maximum(ends, segment.end_s) - np.minimum(starts, segment.start_s)) * (labels == segment.label)
+        ious = (
+            shared
+            / (np.maximum(ends, segment.end_s) - np.minimum(starts, segment.start_s))
+            * (labels == segment.label)
+        )
         if ious.max() >= overlap - 1e-9:
             hit.add(int(ious.argmax()))
     return 200 * len(hit) / (len(truth) + len(predicted))
@@ -117,7 +133,8 @@ def segmental_f1(truth: list[Segment], predicted: list[Segment], overlap: float)
 def transition_delays(found: Aligned) -> list[float | None]:
     """Time each true change of class until it is first predicted; None if it never is while it lasts."""
     delays = []
-    for _, group in list((label, list(g)) for label, g in groupby(range(len(found.truth)), found.truth.__getitem__))[1:]:  # noqa: C400
+    groups = [list(group) for _, group in groupby(range(len(found.truth)), found.truth.__getitem__)]
+    for group in groups[1:]:
         right = [i for i in group if found.predicted[i] == found.truth[i]]
         delays.append(float(found.starts[right[0]] - found.starts[group[0]]) if right else None)
     return delays
@@ -145,7 +162,9 @@ def level_scores(cases: dict[str, Aligned], background: str | None = None) -> Sc
     values = {name: [scores[name] for scores in each.values() if name in scores] for name in names}
     return {
         "mean": {name: float(np.mean(found)) for name, found in values.items()},
-        "std": {name: float(np.std(found, ddof=1)) if len(found) > 1 else 0.0 for name, found in values.items()},
+        "std": {
+            name: float(np.std(found, ddof=1)) if len(found) > 1 else 0.0 for name, found in values.items()
+        },
         "pooled": frame_scores(pool(list(cases.values()))),
         "cases": each,
     }

@@ -31,12 +31,18 @@ def timeline_row(time_s: float, workflow: Any, pringle: Any) -> Row:
         "blocking": Blocking(pringle.blocking).name.lower(),
         **{part: getattr(workflow, part) for part in TRIPLET},
         **{f"{level}_id": str(label.id) if label.name else "" for level, label in labels.items()},
-        **{f"{level}_confidence": f"{label.confidence:.3f}" if label.name else "" for level, label in labels.items()},
+        **{
+            f"{level}_confidence": f"{label.confidence:.3f}" if label.name else ""
+            for level, label in labels.items()
+        },
         "ineffective_probability": f"{odds:.3f}" if odds >= 0 else "",
         "cycle": str(pringle.cycle),
         "clamp_elapsed_s": f"{pringle.clamp_elapsed_s:.1f}",
         "cumulative_s": f"{pringle.cumulative_s:.1f}",
-        **{name: f"{value:.1f}" if region.source else "" for name, value in zip(CHANNELS, region.colour, strict=True)},
+        **{
+            name: f"{value:.1f}" if region.source else ""
+            for name, value in zip(CHANNELS, region.colour, strict=True)
+        },
         "reason": workflow.reason,
     }
 
@@ -106,7 +112,9 @@ class Timeline:
             verdict = known.blocking if row["blocking"] == "unknown" else row["blocking"]
             self.cycles[number] = ClampSpan(time_s - float(row["clamp_elapsed_s"]), time_s, verdict)
         elif number in self.cycles:  # The total says exactly when it ended, even in a gap.
-            earlier_s = sum(span.end_s - span.start_s for other, span in self.cycles.items() if other < number)
+            earlier_s = sum(
+                span.end_s - span.start_s for other, span in self.cycles.items() if other < number
+            )
             span = self.cycles[number]
             self.cycles[number] = span._replace(end_s=span.start_s + float(row["cumulative_s"]) - earlier_s)
         if row[CHANNELS[0]] and (not self.trend or time_s - self.trend[-1][0] >= self._trend_step_s):

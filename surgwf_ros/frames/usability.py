@@ -8,7 +8,8 @@ import numpy as np
 from surgwf_ros.frames.view import DARK, brightness
 
 FROZEN_AFTER_S = 2.0
-_TISSUE_SHARE = 0.18  # Theatres and trocars have less red than this; views of organs have over half.
+_TISSUE_SHARE = 0.18  # Theatres have less red than this, and views of organs over half.
+_CENTRAL_SHARE = 0.4
 
 
 class Condition(Enum):
@@ -36,9 +37,15 @@ def judge(thumbnail: np.ndarray) -> Condition:
         return Condition.BLOWN_OUT
     if (np.abs(red - green) + np.abs(blue - green)).sum() < 1.5 * len(lit):
         return Condition.GREY
-    if np.count_nonzero((red > 1.15 * green) & (red > blue)) < _TISSUE_SHARE * len(lit):
+    # Drawn back into its trocar, the endoscope sees tissue only in the middle.
+    if _tissue_share(lit) < _TISSUE_SHARE and _tissue_share(thumbnail[11:21, 11:21]) < _CENTRAL_SHARE:
         return Condition.OUT_OF_BODY
     return Condition.GOOD
+
+
+def _tissue_share(pixels: np.ndarray) -> float:
+    red, green, blue = pixels.T
+    return np.count_nonzero((red > 1.15 * green) & (red > blue)) / red.size
 
 
 class ViewCheck:

@@ -69,7 +69,10 @@ class Backend:
 
     def bundle_heads(self, bundle: Bundle) -> Runner:
         manifest = bundle.manifest
-        examples = [np.ones((1, manifest.heads.frames, n), np.float32) for n in (manifest.features, manifest.heads.extras)]
+        examples = [
+            np.ones((1, manifest.heads.frames, n), np.float32)
+            for n in (manifest.features, manifest.heads.extras)
+        ]
         key = manifest.sha256["heads"] + manifest.model_dump_json(include={"heads", "ontology", "features"})
         return self.compile(_builder(bundle, "heads"), examples, key)
 

@@ -43,6 +43,7 @@ class Provenance(Settings):
     simulated: bool = False
     preset: str = ""
     seed: int = 0
+    probe_shares: dict[str, float] = Field(default_factory=dict)  # For the record; the weights hold them.
     cases: tuple[SeenCase, ...] = ()
 
 
@@ -94,10 +95,14 @@ def load_bundle(name: str | Path = "") -> Bundle:
         folder = share() / "models" / "demo"
     folder = folder.parent if folder.name == MANIFEST else folder
     if not (folder / MANIFEST).is_file():
-        raise InputError(f"{folder} is not a bundle: {'it has no ' + MANIFEST if folder.exists() else 'no such folder'}")
+        raise InputError(
+            f"{folder} is not a bundle: {'it has no ' + MANIFEST if folder.exists() else 'no such folder'}"
+        )
     values = read_yaml(folder / MANIFEST)
     if (version := values.get("format_version")) != FORMAT_VERSION:
-        raise InputError(f"{folder / MANIFEST}: format_version is {version}, and this release reads {FORMAT_VERSION}")
+        raise InputError(
+            f"{folder / MANIFEST}: format_version is {version}, and this release reads {FORMAT_VERSION}"
+        )
     manifest = validate(Manifest, values, folder / MANIFEST)
     if not {"heads", "statistics"} <= manifest.sha256.keys() <= {"heads", "statistics", "encoder"}:
         raise InputError(f"{folder / MANIFEST} is damaged: sha256 must list heads and statistics")

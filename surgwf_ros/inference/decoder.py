@@ -15,17 +15,22 @@ def log_odds(probability: float) -> float:
     return math.log(probability / (1 - probability))
 
 
+def make_filter(name: str, manifest: Manifest, statistics: Arrays) -> Filter:
+    """Only phases have a typical length. The gate must turn at once, so its evidence counts twice."""
+    changes: dict[str, dict[str, float]] = {
+        "phase": {},
+        "path": {"stages": 1},
+        "gate": {"stages": 1, "evidence": 2 * manifest.filter.evidence, "margin": 0.0},
+    }
+    spec = manifest.filter.model_copy(update=changes[name])
+    return Filter(statistics[f"{name}_dynamics"], spec, manifest.heads.stride_s)
+
+
 class Decoder:
     def __init__(self, manifest: Manifest, statistics: Arrays) -> None:
         self._manifest, self._ontology = manifest, manifest.ontology
-        # Only phases have a typical length. The gate must turn at once, so it counts its evidence twice.
-        plain = manifest.filter.model_copy(update={"stages": 1})
-        quick = plain.model_copy(update={"evidence": 2 * plain.evidence, "margin": 0.0})
-        self._filters = {
-            name: Filter(statistics[f"{name}_dynamics"], spec, manifest.heads.stride_s)
-            for name, spec in (("phase", manifest.filter), ("gate", quick), ("path", plain))
-            if name in manifest.heads.outputs
-        }
+        filtered = [name for name in manifest.heads.outputs if name != "blocking"]
+        self._filters = {name: make_filter(name, manifest, statistics) for name in filtered}
         self._paths = np.array(self._ontology.path_ids)
         self._has_path = False
 
@@ -45,7 +50,9 @@ class Decoder:
             for column, level in enumerate(self._ontology.hierarchy):
                 if working or (self._has_path and level != "activity"):
                     best = int(self._paths[path.best, column])
-                    labels[level] = self._label(level, best, path.probabilities @ (self._paths[:, column] == best))
+                    labels[level] = self._label(
+                        level, best, path.probabilities @ (self._paths[:, column] == best)
+                    )
         triplet = self._ontology.activities[labels["activity"].id].triplet if "activity" in labels else None
         return Workflow(Status.OK, "", labels, triplet or ("", "", ""), effective)
 
@@ -57,7 +64,9 @@ class Decoder:
         return self._calibrate("blocking", float(logits[1] - logits[0]))
 
     def _label(self, level: str, index: int, probability: float) -> Label:
-        return Label(index, self._ontology.terms(level)[index].name, self._calibrate(level, log_odds(probability)))
+        return Label(
+            index, self._ontology.terms(level)[index].name, self._calibrate(level, log_odds(probability))
+        )
 
     def _calibrate(self, name: str, odds: float) -> float:
         scale, offset = self._manifest.calibration.get(name, (1.0, 0.0))

@@ -6,18 +6,21 @@ from surgwf_ros.inference.bundle import Arrays
 
 
 class Domain:
-    """The cosine distance of standardised features to the nearest of a bank of typical ones."""
+    """The cosine distance of scaled features to the nearest of a bank of typical ones.
+
+    The features are not centred: their mean direction is much of what sets a domain apart.
+    """
 
     def __init__(self, statistics: Arrays) -> None:
-        self._mean, self._scale = statistics["domain_mean"], statistics["domain_scale"]
+        self._scale = statistics["domain_scale"]
         self._bank = statistics["domain_bank"].astype(np.float32)
 
     def distance(self, features: np.ndarray) -> float:
-        point = direction(features, self._mean, self._scale)
+        point = direction(features, self._scale)
         # einsum, unlike @, wakes no BLAS threads to compete with the encoder's.
         return 1 - float(np.einsum("kd,d->k", self._bank, point).max())
 
 
-def direction(features: np.ndarray, mean: np.ndarray, scale: np.ndarray) -> np.ndarray:
-    points = (features - mean) * scale
+def direction(features: np.ndarray, scale: np.ndarray) -> np.ndarray:
+    points = features * scale
     return points / (np.linalg.norm(points, axis=-1, keepdims=True) + 1e-6)

@@ -28,7 +28,9 @@ def workflow_message(pipeline: Pipeline, observation: Observation, source: Any, 
     """`source` is the header of the image that was observed."""
     workflow = observation.workflow
     return Message(
-        header=Message(stamp=Message(sec=source.stamp.sec, nanosec=source.stamp.nanosec), frame_id=source.frame_id),
+        header=Message(
+            stamp=Message(sec=source.stamp.sec, nanosec=source.stamp.nanosec), frame_id=source.frame_id
+        ),
         frame_age_s=float(age_s),
         case_id=pipeline.monitor.case.id,
         case_time_s=float(observation.time_s),
@@ -37,7 +39,9 @@ def workflow_message(pipeline: Pipeline, observation: Observation, source: Any, 
         **{level: Message(**vars(workflow.label(level))) for level in LEVELS},
         **dict(zip(TRIPLET, workflow.triplet, strict=True)),
         effective=int(workflow.effective),
-        ineffective_probability=-1.0 if (e := observation.evidence) is None or e.ineffective is None else e.ineffective,
+        ineffective_probability=-1.0
+        if (e := observation.evidence) is None or e.ineffective is None
+        else e.ineffective,
         model_id=pipeline.model_id,
         validated=pipeline.validated,
         rate_hz=pipeline.options.rate_hz,

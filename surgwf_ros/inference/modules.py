@@ -18,7 +18,9 @@ def to_arrays(module: nn.Module) -> dict[str, np.ndarray]:
 
 def load_weights(module: nn.Module, weights: Arrays) -> None:
     try:
-        module.load_state_dict({name: torch.from_numpy(array) for name, array in weights.items()}, assign=True)
+        module.load_state_dict(
+            {name: torch.from_numpy(array) for name, array in weights.items()}, assign=True
+        )
     except RuntimeError as error:
         raise InputError(f"the weights do not fit bundle.yaml: {str(error)[:300]}") from None
 

@@ -24,7 +24,9 @@ _KEPT_MODELS = 16
 
 
 class OpenVinoRunner:
-    def __init__(self, build: Callable[[], Any], examples: Sequence[np.ndarray], key: str, *, half: bool) -> None:
+    def __init__(
+        self, build: Callable[[], Any], examples: Sequence[np.ndarray], key: str, *, half: bool
+    ) -> None:
         folder = cache_dir("compiled") / hashlib.sha256((key + _code_version()).encode()).hexdigest()[:32]
         bf16 = half and "BF16" in _core().get_property("CPU", "OPTIMIZATION_CAPABILITIES")
         options = {

@@ -31,7 +31,8 @@ def draw_overlay(observation: Observation, pringle: PringleState) -> np.ndarray:
         canvas[top : top + height, left : left + width] = resize(view.rgb, width, height)
         if pringle.clamp is Clamp.CLOSED and pringle.region.source is RegionSource.LEARNED:
             corners = np.reshape(view.from_source(pringle.region.box), (2, 2)) * (width, height) + (left, top)
-            cv2.rectangle(canvas, *corners.astype(int).tolist(), _CYAN, 2)
+            first, second = corners.astype(int).tolist()
+            cv2.rectangle(canvas, first, second, _CYAN, 2)
     _panel(canvas, _workflow_lines(observation), at_top=True)
     _panel(canvas, _pringle_lines(pringle), at_top=False)
     return canvas

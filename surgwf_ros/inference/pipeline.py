@@ -81,13 +81,14 @@ class Pipeline:
         self.monitor = PringleMonitor(options)
         self.recognisers: list[Recogniser] = []
         self._keys = [encoder_key(b.manifest.encoder, b.manifest.encoder_sha256) for b in self.bundles]
-        self._encoders: dict[str, Runner] = {}
+        self.encoders: dict[str, Runner] = {}
         self._heads: list[Runner] = []
 
     def load(self) -> "Pipeline":
+        """Compile the networks, once, and start with no history."""
         for key, bundle in zip(self._keys, self.bundles, strict=True):
-            self._encoders[key] = self._encoders.get(key) or self.backend.bundle_encoder(bundle)
-            self._heads.append(self.backend.bundle_heads(bundle))
+            self.encoders[key] = self.encoders.get(key) or self.backend.bundle_encoder(bundle)
+        self._heads = self._heads or [self.backend.bundle_heads(bundle) for bundle in self.bundles]
         self.forget()
         return self
 
@@ -119,7 +120,7 @@ class Pipeline:
         viewed = time.perf_counter()
         frames: dict[str, Encoded] = {}
         for key, bundle in zip(self._keys, self.bundles, strict=True):
-            frames[key] = frames.get(key) or encode(view, bundle.manifest.encoder, self._encoders[key])
+            frames[key] = frames.get(key) or encode(view, bundle.manifest.encoder, self.encoders[key])
         encoded = time.perf_counter()
         answers = [
             recogniser.step(time_s, view, frames[key], condition)
@@ -129,7 +130,11 @@ class Pipeline:
         evidence = next((evidence for _, evidence in answers if evidence), None)
         # Colour cannot vouch for a grey view, so only a fitted domain check does.
         inside = condition is Condition.GOOD or (self.validated and workflow.status is Status.OK)
-        stages = {"view": viewed - started, "encoder": encoded - viewed, "heads": time.perf_counter() - encoded}
+        stages = {
+            "view": viewed - started,
+            "encoder": encoded - viewed,
+            "heads": time.perf_counter() - encoded,
+        }
         return Observation(time_s, workflow, evidence, view if inside else None, stages)
 
     def commit(self, observation: Observation) -> State:

@@ -21,7 +21,9 @@ class Recogniser:
         self._heads, self._region_box = heads, region_box
         self._spacing_s = max(1 / rate_hz, manifest.heads.stride_s)
         self._domain = Domain(bundle.statistics) if bundle.validated else None
-        self._history = TwoRateHistory() if manifest.heads.released else GridHistory(manifest.heads, bundle.statistics)
+        self._history = (
+            TwoRateHistory() if manifest.heads.released else GridHistory(manifest.heads, bundle.statistics)
+        )
         self._decoder = Decoder(manifest, bundle.statistics)
         self._source = RegionSource.LEARNED if "region" in bundle.statistics else RegionSource.FIXED
         self._unfamiliar = f"the view is unlike the training data of {bundle.folder.name}" + (
@@ -29,12 +31,18 @@ class Recogniser:
         )
         self.logits: dict[str, np.ndarray] = {}  # Of the last frame that was in domain.
 
-    def step(self, time_s: float, view: View, frame: Encoded, condition: Condition) -> tuple[Workflow, Evidence | None]:
+    def step(
+        self, time_s: float, view: View, frame: Encoded, condition: Condition
+    ) -> tuple[Workflow, Evidence | None]:
         """Recognise a usable frame. One that is out of domain leaves no trace."""
         manifest = self.manifest
         if self._domain and not self._domain.distance(frame.features) <= (manifest.domain_threshold or 0):
-            return Workflow(Status.OUT_OF_DOMAIN, "; ".join(filter(None, (self._unfamiliar, condition.value)))), None
-        window, box, colour = self._history.push(time_s, frame, self._region_box and view.from_source(self._region_box))
+            return Workflow(
+                Status.OUT_OF_DOMAIN, "; ".join(filter(None, (self._unfamiliar, condition.value)))
+            ), None
+        window, box, colour = self._history.push(
+            time_s, frame, self._region_box and view.from_source(self._region_box)
+        )
         outputs = self._heads(window[None, :, : manifest.features], window[None, :, manifest.features :])
         self.logits = {name: output[0] for name, output in zip(manifest.heads.outputs, outputs, strict=True)}
         if not all(np.isfinite(logits).all() for logits in self.logits.values()):

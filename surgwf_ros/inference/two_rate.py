@@ -26,7 +26,9 @@ _CENTRE: Box = (0.25, 0.25, 0.75, 0.75)
 
 def box_colour(picture: np.ndarray, box: Box) -> np.ndarray:
     height, width = picture.shape[:2]
-    x1, y1, x2, y2 = (round(min(1.0, max(0.0, v)) * size) for v, size in zip(box, (width, height) * 2, strict=True))
+    x1, y1, x2, y2 = (
+        round(min(1.0, max(0.0, v)) * size) for v, size in zip(box, (width, height) * 2, strict=True)
+    )
     x1, y1 = min(x1, width - 1), min(y1, height - 1)
     return np.array(cv2.mean(picture[y1 : max(y2, y1 + 1), x1 : max(x2, x1 + 1)])[:3])
 
@@ -43,7 +45,9 @@ class TwoRateHistory:
         self._now_s = self._kept_s = self._manoeuvre_s = -np.inf
         self._stage = self._index = 0
 
-    def push(self, time_s: float, frame: Encoded, fixed_box: Box | None) -> tuple[np.ndarray, Box, np.ndarray]:
+    def push(
+        self, time_s: float, frame: Encoded, fixed_box: Box | None
+    ) -> tuple[np.ndarray, Box, np.ndarray]:
         """Add a frame. Return the window that it closes, and its region's box and colour."""
         if self._stage == 2 and time_s - self._manoeuvre_s > _RESTART_AFTER_S:
             self._stage = self._index = 0

@@ -10,7 +10,7 @@ from surgwf_ros.inference.encoding import Encoded
 from surgwf_ros.inference.region import locate
 from surgwf_ros.networks.specs import HeadsSpec
 
-_PRIOR_S = 60.0  # The running means start as if this much of an average case had been seen.
+_PRIOR_S = 160.0  # The running mean feature starts as if this much of an average case had been seen.
 
 
 def window_indices(times: np.ndarray, now: np.ndarray, spec: HeadsSpec) -> np.ndarray:
@@ -57,7 +57,9 @@ class GridHistory:
         self._times: deque[float] = deque()
         self._rows: deque[np.ndarray] = deque()
 
-    def push(self, time_s: float, frame: Encoded, fixed_box: Box | None) -> tuple[np.ndarray, Box, np.ndarray]:
+    def push(
+        self, time_s: float, frame: Encoded, fixed_box: Box | None
+    ) -> tuple[np.ndarray, Box, np.ndarray]:
         """Add a frame. Return the window that it closes, and its region's box and colour."""
         box, colour = locate(frame.cells, frame.colours, self._region)
         self._times.append(time_s)

@@ -1,9 +1,11 @@
 """Both recognisers of one bundle, on one window of features."""
 
+from collections.abc import Mapping
+
 import torch
 from torch import Tensor, nn
 
-from surgwf_ros.networks.layers import Standardise
+from surgwf_ros.networks.layers import Standardise, unit
 from surgwf_ros.networks.pmnet import PmNet
 from surgwf_ros.networks.specs import HeadsSpec
 from surgwf_ros.ontology import Ontology
@@ -11,16 +13,20 @@ from surgwf_ros.ontology import Ontology
 _LEAST_LOG_PROBABILITY = -12.0  # Bounds what one frame can say against a class.
 
 
+def probe_input(features: Tensor) -> Tensor:
+    """Scale standardised features (..., D) to a mean square of one."""
+    return unit(features) * features.shape[-1] ** 0.5
+
+
 class Heads(nn.Module):
     """Features (B, N, D) and colours (B, N, 6) to the logits in `HeadsSpec.outputs`.
 
     A linear probe on the newest frame shares the evidence with each network. It cannot see
-    motion, but it overfits far less where there are few cases.
+    motion, but it overfits far less where there are few cases. Held-out cases decide its share.
     """
 
     def __init__(self, spec: HeadsSpec, ontology: Ontology, features: int) -> None:
         super().__init__()
-        self.probe_share = spec.probe_share
         self.features, self.colours = Standardise(features), Standardise(spec.extras)
         self.pmnet = self.hierarchy = None
         classes = {}
@@ -34,6 +40,8 @@ class Heads(nn.Module):
             classes["path"] = len(ontology.path_ids)
         self.probes = nn.ModuleDict({name: nn.Linear(features, count) for name, count in classes.items()})
         self.probes.requires_grad_(False)  # They are fitted in closed form.
+        for probe in self.probes.values():
+            probe.register_buffer("share", torch.zeros(1))
 
     def forward(self, features: Tensor, colours: Tensor) -> tuple[Tensor, ...]:
         features, outputs = self.features(features), []
@@ -45,9 +53,13 @@ class Heads(nn.Module):
             outputs += [levels.gate, self._with_probe("path", levels.path, features)]
         return tuple(outputs)
 
+    def set_shares(self, shares: Mapping[str, float]) -> None:
+        for name, probe in self.probes.items():
+            probe.get_buffer("share").fill_(shares[name])
+
     def _with_probe(self, name: str, logits: Tensor, features: Tensor) -> Tensor:
         network, probe = (
             x.log_softmax(-1).clamp(min=_LEAST_LOG_PROBABILITY)
-            for x in (logits, self.probes[name](features[:, -1]))
+            for x in (logits, self.probes[name](probe_input(features[:, -1])))
         )
-        return torch.lerp(network, probe, self.probe_share)
+        return network + self.probes[name].get_buffer("share") * (probe - network)

@@ -1,15 +1,18 @@
 """The step, task and activity network: a gate, a graph over the recent past, and a head a level."""
 
+import warnings
 from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import one_hot
-from torch_geometric.nn.dense import DenseGCNConv
 
 from surgwf_ros.networks.layers import unit
 from surgwf_ros.networks.specs import HierarchySpec
 from surgwf_ros.ontology import Ontology
+
+with warnings.catch_warnings(action="ignore", category=FutureWarning):  # Of its own use of torch.jit.
+    from torch_geometric.nn.dense import DenseGCNConv
 
 
 class HierarchyOutput(NamedTuple):

@@ -50,7 +50,9 @@ class CausalConv(nn.Conv1d):
         # Shifted products need no transpose, and fuse into one kernel.
         padded, length = pad(input, (0, 0, _KERNEL - 1, 0)), input.shape[1]
         assert self.bias is not None
-        return silu(sum((padded[:, k : k + length] * self.weight[:, 0, k] for k in range(_KERNEL)), self.bias))
+        return silu(
+            sum((padded[:, k : k + length] * self.weight[:, 0, k] for k in range(_KERNEL)), self.bias)
+        )
 
 
 class MambaBlock(nn.Module):
@@ -76,7 +78,9 @@ class MambaBlock(nn.Module):
 
     def ssm(self, u: Tensor) -> Tensor:
         delta, b, c = self.x_proj(u).split(self.splits, dim=-1)
-        return _scan_for(u.device.type)(u, softplus(self.dt_proj(delta)), -self.A_log.exp(), b, c) + u * self.D
+        return (
+            _scan_for(u.device.type)(u, softplus(self.dt_proj(delta)), -self.A_log.exp(), b, c) + u * self.D
+        )
 
     def forward(self, x: Tensor, colours: Tensor) -> Tensor:
         u, gate = self.in_proj(self.norm(x)).chunk(2, dim=-1)

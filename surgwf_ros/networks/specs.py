@@ -58,7 +58,6 @@ class HeadsSpec(Settings):
     frames: int = Field(20, gt=1, le=256)
     stride_s: float = Field(1.0, gt=0)
     centre: float = Field(0.0, ge=0, le=1)  # How much of the case's running mean feature is subtracted.
-    probe_share: float = Field(0.0, ge=0, le=1)  # The linear probe's share of the evidence.
     pmnet: PmNetSpec | None = None
     hierarchy: HierarchySpec | None = None
     released: bool = False  # The network of the PmNet authors' checkpoint, in place of the above.
@@ -77,4 +76,6 @@ class HeadsSpec(Settings):
     @property
     def outputs(self) -> tuple[str, ...]:
         """Name the logits that the heads return, in order."""
-        return ("phase", "blocking") * bool(self.pmnet or self.released) + ("gate", "path") * bool(self.hierarchy)
+        return ("phase", "blocking") * bool(self.pmnet or self.released) + ("gate", "path") * bool(
+            self.hierarchy
+        )

@@ -42,11 +42,19 @@ class CameraInput:
             self._changed_s, self._delivered = time.monotonic(), False
         if images:
             # A killed publisher stays listed for a while, so the newcomer decides the type.
-            fresh = [publisher.topic_type for publisher in images if bytes(publisher.endpoint_gid) not in known]
+            fresh = [
+                publisher.topic_type for publisher in images if bytes(publisher.endpoint_gid) not in known
+            ]
             listed = [publisher.topic_type for publisher in images]
-            kind = (fresh or [kind for kind in listed if self._subscribed and kind == self._subscribed[0]] or listed)[0]
+            kind = (
+                fresh
+                or [kind for kind in listed if self._subscribed and kind == self._subscribed[0]]
+                or listed
+            )[0]
             # Best effort loses nearly all large frames on stock Fast DDS, but reliable matches only reliable.
-            self._subscribe(kind, all(p.qos_profile.reliability == ReliabilityPolicy.RELIABLE for p in images))
+            self._subscribe(
+                kind, all(p.qos_profile.reliability == ReliabilityPolicy.RELIABLE for p in images)
+            )
         problem = ""
         if not self._delivered and time.monotonic() - self._changed_s > _PATIENCE_S:
             problem = self._diagnose(bool(images), [publisher.topic_type for publisher in publishers])
@@ -60,9 +68,15 @@ class CameraInput:
         if self._subscription:
             self._node.destroy_subscription(self._subscription)
         self._subscribed = kind, reliable
-        qos = QoSProfile(depth=2, reliability=ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT)
-        self._subscription = self._node.create_subscription(_TYPES[kind], self.topic, self._receive, qos, raw=True)
-        self._node.get_logger().info(f"reading {kind} from {self.topic}, {'reliably' if reliable else 'best effort'}")
+        qos = QoSProfile(
+            depth=2, reliability=ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT
+        )
+        self._subscription = self._node.create_subscription(
+            _TYPES[kind], self.topic, self._receive, qos, raw=True
+        )
+        self._node.get_logger().info(
+            f"reading {kind} from {self.topic}, {'reliably' if reliable else 'best effort'}"
+        )
 
     def _receive(self, data: bytes) -> None:
         assert self._subscribed is not None
@@ -77,6 +91,10 @@ class CameraInput:
                 "see config/fastdds_large_images.xml"
             )
         own = self._node.resolve_topic_name("overlay"), self.topic
-        others = [name for name, kinds in self._node.get_topic_names_and_types() if _TYPES.keys() & kinds and name not in own]
+        others = [
+            name
+            for name, kinds in self._node.get_topic_names_and_types()
+            if _TYPES.keys() & kinds and name not in own
+        ]
         fault = f"{self.topic} carries {types[0]}, not images" if types else f"nobody publishes {self.topic}"
         return f"{fault}; the image topics that exist are: {', '.join(sorted(others)) or 'none'}"

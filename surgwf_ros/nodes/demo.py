@@ -24,11 +24,28 @@ _PARAMETERS = {"rate_hz": 1.5, "reperfusion_min_s": 30.0}  # The case is minutes
 
 
 def run_demo(report: Path, speed: float) -> None:
-    os.environ |= {"ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST", "ROS_DOMAIN_ID": str(random.randrange(60, 100))}
+    os.environ |= {
+        "ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST",
+        "ROS_DOMAIN_ID": str(random.randrange(60, 100)),
+    }
     os.environ.pop("ROS_STATIC_PEERS", None)
     namespace, script = f"{_NAMESPACE}_{os.getpid()}", demo_script()
-    settings = [word for name, value in {**_PARAMETERS, "state_dir": "''"}.items() for word in ("-p", f"{name}:={value}")]
-    command = [sys.executable, "-P", "-m", "surgwf_ros", "monitor", "--ros-args", "-r", f"__ns:={namespace}", *settings]
+    settings = [
+        word
+        for name, value in {**_PARAMETERS, "state_dir": "''"}.items()
+        for word in ("-p", f"{name}:={value}")
+    ]
+    command = [
+        sys.executable,
+        "-P",
+        "-m",
+        "surgwf_ros",
+        "monitor",
+        "--ros-args",
+        "-r",
+        f"__ns:={namespace}",
+        *settings,
+    ]
     print("A simulated liver resection: one clamp that works, then one that fails.", flush=True)
     with tempfile.TemporaryDirectory() as scratch, ros():
         log = Path(scratch, "monitor.log")
@@ -41,7 +58,11 @@ def run_demo(report: Path, speed: float) -> None:
 
         try:
             replay, watch, listener = ReplayNode(namespace=namespace), WatchNode(namespace), Listener()
-            for kind, topic in ((WorkflowState, "workflow_state"), (PringleState, "pringle_state"), (BlockingAlert, "blocking_alert")):
+            for kind, topic in (
+                (WorkflowState, "workflow_state"),
+                (PringleState, "pringle_state"),
+                (BlockingAlert, "blocking_alert"),
+            ):
                 watch.create_subscription(kind, topic, listener.hear, latched(100))
             replay.spinner.add_node(watch)
             with watch.showing():

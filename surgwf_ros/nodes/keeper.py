@@ -59,7 +59,11 @@ class CaseKeeper:
         self._saved, self.news = None, ""
         self.save(case)
         self._suspended = False
-        return self._journal.archive(case.id) if self._journal and self._journal.path.exists() else "no journal was kept"
+        return (
+            self._journal.archive(case.id)
+            if self._journal and self._journal.path.exists()
+            else "no journal was kept"
+        )
 
     def _complain(self, problem: str) -> None:
         if problem and problem != self.problem:

@@ -63,8 +63,14 @@ class MonitorNode(Node):
         self._begin(self._keeper.first_case)
 
         self._serve(SetBool, "set_clamp", lambda call, _: self.pipeline.monitor.set_clamp(call.data))
-        self._serve(CorrectClamp, "correct_clamp", lambda call, _: self.pipeline.monitor.set_clamp(call.clamped, call.seconds_ago))
-        self._serve(AcknowledgeAlert, "acknowledge_alert", lambda call, _: self.pipeline.monitor.acknowledge(call.id))
+        self._serve(
+            CorrectClamp,
+            "correct_clamp",
+            lambda call, _: self.pipeline.monitor.set_clamp(call.clamped, call.seconds_ago),
+        )
+        self._serve(
+            AcknowledgeAlert, "acknowledge_alert", lambda call, _: self.pipeline.monitor.acknowledge(call.id)
+        )
         self._serve(NewCase, "new_case", self._new_case)
         steady = Clock(clock_type=ClockType.STEADY_TIME)  # States repeat even while /clock is paused.
         self.create_timer(_TICK_S, self._on_tick, clock=steady)
@@ -86,7 +92,9 @@ class MonitorNode(Node):
         return self.get_clock().now().nanoseconds / 1e9
 
     def _node_s(self) -> float:
-        return self._simulated.read(self._stamp_s(), time.monotonic()) if self._simulated else time.monotonic()
+        return (
+            self._simulated.read(self._stamp_s(), time.monotonic()) if self._simulated else time.monotonic()
+        )
 
     def _load(self) -> None:
         self.pipeline.load()
@@ -101,7 +109,11 @@ class MonitorNode(Node):
             except FrameError as error:
                 self._complain("undecodable", str(error))
                 return
-            case, frame_id, stamp_s = self.pipeline.monitor.case, image.header.frame_id, stamp_seconds(image.header.stamp)
+            case, frame_id, stamp_s = (
+                self.pipeline.monitor.case,
+                image.header.frame_id,
+                stamp_seconds(image.header.stamp),
+            )
             awaited = frame_id == messages.REPLAY_FRAME
             if awaited or frame_id == messages.REPLAY_EXTRA_FRAME:
                 self._keeper.suspend(case)
@@ -138,7 +150,9 @@ class MonitorNode(Node):
             self._latest = observation, job.image.header
             self._outputs.alerts(self.pipeline.commit(observation).alerts, job.case.id)
             shown = self._advance(publish=True)
-            self._health.answered(stages | observation.stage_s | {"total": time.perf_counter() - job.arrived_s})
+            self._health.answered(
+                stages | observation.stage_s | {"total": time.perf_counter() - job.arrived_s}
+            )
         if shown:
             self._outputs.overlay(*shown)
 
@@ -159,7 +173,10 @@ class MonitorNode(Node):
         if not (publish or changes or time.monotonic() - self._outputs.published_s >= _REPEAT_S):
             return None
         observation, header, age_s = self._current(monitor.case.now_s)
-        workflow, state = messages.workflow_message(self.pipeline, observation, header, age_s), monitor.state()
+        workflow, state = (
+            messages.workflow_message(self.pipeline, observation, header, age_s),
+            monitor.state(),
+        )
         self._outputs.states(workflow, messages.pringle_message(state, self._stamp_s()))
         self._keeper.save(monitor.case)
         return observation, state, workflow.header
@@ -171,7 +188,9 @@ class MonitorNode(Node):
         observation, header = self._latest or (Observation(self._began_s, waiting), messages.header(0))
         age_s = max(0.0, now_s - observation.time_s)
         if age_s > timeout_s and self.worker.ready:
-            stale = Workflow(Status.NO_VIDEO, self._camera.problem or f"no frame has come for {timeout_s:g} s")
+            stale = Workflow(
+                Status.NO_VIDEO, self._camera.problem or f"no frame has come for {timeout_s:g} s"
+            )
             if now_s - self._arrived_s <= timeout_s:
                 stale = Workflow(Status.UNKNOWN, "frames arrive, but inference has stalled")
             observation = Observation(observation.time_s, stale)
@@ -193,11 +212,21 @@ class MonitorNode(Node):
         with self._lock:
             case = self.pipeline.monitor.case
             workflow = self._current(case.now_s)[0].workflow
-            facts = {"image_topic": self._camera.topic, "device": str(self.pipeline.backend), "model": self.pipeline.model_id}
+            facts = {
+                "image_topic": self._camera.topic,
+                "device": str(self.pipeline.backend),
+                "model": self.pipeline.model_id,
+            }
             facts |= {"case_id": case.id, "journal": self._keeper.news}
             lost = workflow.status is Status.NO_VIDEO
-            warnings = [workflow.reason * (not lost), self._keeper.problem, "the model is unvalidated" * (not self.pipeline.validated)]
-            status = self._health.status(self.get_fully_qualified_name(), facts, [workflow.reason * lost], warnings)
+            warnings = [
+                workflow.reason * (not lost),
+                self._keeper.problem,
+                "the model is unvalidated" * (not self.pipeline.validated),
+            ]
+            status = self._health.status(
+                self.get_fully_qualified_name(), facts, [workflow.reason * lost], warnings
+            )
         message = DiagnosticArray(status=[status])
         message.header.stamp = self.get_clock().now().to_msg()
         self._outputs.diagnostics.publish(message)

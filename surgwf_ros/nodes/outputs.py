@@ -39,7 +39,9 @@ class Outputs:
             if alert.active and not alert.acknowledged:
                 self._log.warning(f"alert {alert.id}: {alert.concern.text}")
 
-    def overlay(self, observation: Observation, pringle: monitor.PringleState, header: SimpleNamespace) -> None:
+    def overlay(
+        self, observation: Observation, pringle: monitor.PringleState, header: SimpleNamespace
+    ) -> None:
         if time.monotonic() - self._drawn_s >= _OVERLAY_PERIOD_S and self._overlay.get_subscription_count():
             self._drawn_s = time.monotonic()
             self._overlay.publish(image_message(draw_overlay(observation, pringle), header))

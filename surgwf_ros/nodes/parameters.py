@@ -23,7 +23,9 @@ def read_parameters(node: Node) -> Parameters:
     values = {}
     for name, field in Parameters.model_fields.items():
         descriptor = ParameterDescriptor(read_only=True, dynamic_typing=True)
-        values[name] = node.declare_parameter(name, "" if field.default is None else field.default, descriptor).value
+        values[name] = node.declare_parameter(
+            name, "" if field.default is None else field.default, descriptor
+        ).value
     if isinstance(values["model"], list):
         values["model"] = ",".join(map(str, values["model"]))
     for name in node._parameter_overrides:  # rclpy has no public view of those that were never declared.

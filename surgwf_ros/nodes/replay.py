@@ -43,7 +43,10 @@ class ReplayNode(Node):
 
     def _monitor_listens(self) -> bool:
         readers = self.get_subscriptions_info_by_topic(self._publisher.topic_name)
-        monitors = {(info.node_namespace, info.node_name) for info in self.get_publishers_info_by_topic(self.resolve_topic_name("workflow_state"))}
+        monitors = {
+            (info.node_namespace, info.node_name)
+            for info in self.get_publishers_info_by_topic(self.resolve_topic_name("workflow_state"))
+        }
         return self._state is not None and any((r.node_namespace, r.node_name) in monitors for r in readers)
 
     def wait(self, *, for_monitor: bool, check: Callable[[], None] = lambda: None) -> None:
@@ -67,7 +70,9 @@ class ReplayNode(Node):
         # At top speed the frames between the due ones would never be on time, so they are not even decoded.
         rate_hz = self._state.rate_hz if gate and self._state and not speed else _ALL_FRAMES_HZ
         target_s, last_s = time.monotonic(), None
-        with tqdm(total=round(recording.duration_s) or None, unit="s", disable=None if progress else True) as bar:
+        with tqdm(
+            total=round(recording.duration_s) or None, unit="s", disable=None if progress else True
+        ) as bar:
             for time_s, rgb in recording.pictures(rate_hz):
                 due = bool(gate and gate.due(time_s))
                 step_s = (time_s - last_s) / speed if speed and last_s is not None else 0.0

@@ -83,7 +83,9 @@ class WatchNode(Node):
 
     def _on_pringle(self, message: PringleState) -> None:
         self._pringle, self._heard_s = message, time.monotonic()
-        announced = {(message.case_id, a.id, a.announcements): a for a in message.active_alerts if not a.acknowledged}
+        announced = {
+            (message.case_id, a.id, a.announcements): a for a in message.active_alerts if not a.acknowledged
+        }
         for key in announced.keys() - self._rung:
             self._console.bell()
             if not self._live:
@@ -113,7 +115,9 @@ class WatchNode(Node):
             self._reply = "NOT SENT: the monitor is not answering"
             return
         self._reply = "sent; no reply yet"
-        client.call_async(request).add_done_callback(lambda done: setattr(self, "_reply", done.result().message))
+        client.call_async(request).add_done_callback(
+            lambda done: setattr(self, "_reply", done.result().message)
+        )
 
     def _line(self) -> str:
         workflow, pringle = self._workflow, self._pringle
@@ -131,32 +135,62 @@ class WatchNode(Node):
     def _panel(self) -> RenderableType:
         workflow, pringle = self._workflow, self._pringle
         if self._silent or not (workflow and pringle):
-            return Panel(Text(f"{self._line().capitalize()} ({self.get_namespace()})", "bold red" if pringle else ""), title="surgwf")
+            return Panel(
+                Text(f"{self._line().capitalize()} ({self.get_namespace()})", "bold red" if pringle else ""),
+                title="surgwf",
+            )
         grid = Table.grid(padding=(0, 2))
         grid.add_column(style="dim")
         ok = workflow.status == Status.OK
         grid.add_row("case", Text(f"{pringle.case_id}  {minutes(pringle.case_time_s)}"))
         grid.add_row("model", Text(workflow.model_id + "  UNVALIDATED" * (not workflow.validated)))
-        grid.add_row("video", Text(f"{_words(Status(workflow.status))}{': ' * (not ok)}{workflow.reason}", "green" if ok else "yellow"))
+        grid.add_row(
+            "video",
+            Text(
+                f"{_words(Status(workflow.status))}{': ' * (not ok)}{workflow.reason}",
+                "green" if ok else "yellow",
+            ),
+        )
         for level in LEVELS:
             label = getattr(workflow, level)
             idle = level == "activity" and workflow.effective == Effective.NO
-            grid.add_row(level, Text(f"{label.name}  {label.confidence:.0%}" if label.name else "none" if idle else "–"))
+            grid.add_row(
+                level,
+                Text(f"{label.name}  {label.confidence:.0%}" if label.name else "none" if idle else "–"),
+            )
         closed = pringle.clamp == Clamp.CLOSED
         clock = _words(Clamp(pringle.clamp)).upper()
         if closed:
             clock += f"  {minutes(pringle.clamp_elapsed_s)} of {minutes(pringle.clamp_limit_s)}"
         elif pringle.cycle:
             clock += f"  reperfusion {minutes(pringle.reperfusion_s)}"
-        grid.add_row("clamp", Text(f"{clock}  (cycle {pringle.cycle}, {minutes(pringle.cumulative_s)} in all)", "bold cyan" if closed else ""))
+        grid.add_row(
+            "clamp",
+            Text(
+                f"{clock}  (cycle {pringle.cycle}, {minutes(pringle.cumulative_s)} in all)",
+                "bold cyan" if closed else "",
+            ),
+        )
         reason = f": {pringle.blocking_reason}" * bool(pringle.blocking_reason)
         grid.add_row("blocking", Text(_words(Blocking(pringle.blocking)) + reason if closed else "–"))
         for alert in pringle.active_alerts:
-            style = "dim" if alert.acknowledged else "bold red" if alert.priority == Priority.HIGH else "bold yellow"
-            grid.add_row(f"alert {alert.id}", Text(alert.text + " (acknowledged)" * alert.acknowledged, style))
+            style = (
+                "dim"
+                if alert.acknowledged
+                else "bold red"
+                if alert.priority == Priority.HIGH
+                else "bold yellow"
+            )
+            grid.add_row(
+                f"alert {alert.id}", Text(alert.text + " (acknowledged)" * alert.acknowledged, style)
+            )
         if self._reply:
             grid.add_row("reply", Text(self._reply))
-        return Panel(grid, title="surgwf · research software, not a medical device", subtitle=_KEYS if self._keys else None)
+        return Panel(
+            grid,
+            title="surgwf · research software, not a medical device",
+            subtitle=_KEYS if self._keys else None,
+        )
 
 
 def run_watch(arguments: Sequence[str], namespace: str) -> None:

@@ -77,7 +77,9 @@ class Case:
 
     def ask(self, question: str) -> None:
         """Ask the team, unless a question is still waiting to be seen."""
-        waiting = any(a.concern.text == self.question and not a.acknowledged for a in self.alerts.active.values())
+        waiting = any(
+            a.concern.text == self.question and not a.acknowledged for a in self.alerts.active.values()
+        )
         if not waiting:
             self.question, self.questions = question, self.questions + 1
         if not self.running:

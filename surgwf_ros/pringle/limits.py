@@ -35,8 +35,13 @@ def concerns(case: Case, limits: Limits, region: Region, colour_change: Colour) 
             found[Kind.CLAMP_TIME_WARNING] = Concern(Priority.MEDIUM, elapsed, number)
         if cycle.blocking.failed:
             text = "Blocking looks ineffective. Check the clamp."
-            found[Kind.BLOCKING_INEFFECTIVE] = Concern(Priority.HIGH, text, number, False, region, colour_change)
-        if case.released_s is not None and (pause := cycle.start_s - case.released_s) < limits.reperfusion_min_s:
+            found[Kind.BLOCKING_INEFFECTIVE] = Concern(
+                Priority.HIGH, text, number, False, region, colour_change
+            )
+        if (
+            case.released_s is not None
+            and (pause := cycle.start_s - case.released_s) < limits.reperfusion_min_s
+        ):
             text = f"Reperfusion lasted {minutes(pause)}; the minimum is {minutes(limits.reperfusion_min_s)}."
             found[Kind.REPERFUSION_SHORT] = Concern(Priority.MEDIUM, text, number)
     if case.cumulative_s >= limits.cumulative_limit_s:

@@ -162,7 +162,9 @@ class PringleMonitor:
             blocking_reason=reason if cycle and not blocking else "",
             region=self._region if self._in_sight else Region(),
             colour_change=self._colour_change(),
-            active_alerts=tuple(sorted(case.alerts.active.values(), key=lambda a: (-a.concern.priority, a.id))),
+            active_alerts=tuple(
+                sorted(case.alerts.active.values(), key=lambda a: (-a.concern.priority, a.id))
+            ),
         )
 
     @property
@@ -223,7 +225,9 @@ class PringleMonitor:
         elif event is Event.RELEASED:
             if cycle is None:
                 if not (case.set_by_team and case.now_s - (case.released_s or 0.0) < _SAME_KNOT_S):
-                    case.ask("Releasing was seen with no clock running. Is the clamp on, or was a cycle missed?")
+                    case.ask(
+                        "Releasing was seen with no clock running. Is the clamp on, or was a cycle missed?"
+                    )
             elif case.set_by_team:
                 case.ask("Releasing was seen, but the team started this clock. Is the clamp off?")
             else:

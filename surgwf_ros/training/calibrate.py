@@ -31,7 +31,9 @@ def calibrate(dataset: Dataset, options: Options, out: Path) -> Bundle:
     trained = {case.recording for case in manifest.training.cases if case.split == "train"}
     cases = [case for case in dataset.split("train", "val") if case.fingerprint not in trained]
     if len(cases) < 2:
-        raise InputError(f"{dataset.path} needs two train or val cases that {bundle.folder.name} was not trained on")
+        raise InputError(
+            f"{dataset.path} needs two train or val cases that {bundle.folder.name} was not trained on"
+        )
     check_cases(dataset, cases, pipeline, allow_seen=True)
 
     key = encoder_key(manifest.encoder, manifest.encoder_sha256)
@@ -42,7 +44,9 @@ def calibrate(dataset: Dataset, options: Options, out: Path) -> Bundle:
             cache.fill(case, encoder)
     features = [cache.load(case) for case in cases]
 
-    pipeline.bundles = [replace(bundle, manifest=manifest.model_copy(update={"calibration": {}, "domain_threshold": None}))]
+    pipeline.bundles = [
+        replace(bundle, manifest=manifest.model_copy(update={"calibration": {}, "domain_threshold": None}))
+    ]
     pipeline.load()
     answers = HeldOutAnswers()
     for case_features in tqdm(features, desc="calibrating", unit="case", disable=None):
@@ -67,4 +71,6 @@ def _answer(pipeline: Pipeline, features: CaseFeatures, answers: HeldOutAnswers)
             observation = pipeline.recognise(rgb, time_s)
             frame = min(int(np.searchsorted(features.times, time_s)), len(features) - 1)
             ineffective = observation.evidence.ineffective if observation.evidence else None
-            answers.add(observation.workflow, ineffective, {name: values[frame] for name, values in targets.items()})
+            answers.add(
+                observation.workflow, ineffective, {name: values[frame] for name, values in targets.items()}
+            )

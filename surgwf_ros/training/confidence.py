@@ -26,7 +26,11 @@ class HeldOutAnswers:
     def scores(self) -> dict[str, float]:
         """Return accuracies over the frames that were answered."""
         return {
-            f"{name}_accuracy": round(100 * float(np.mean([(odds > 0) == hit if name == "blocking" else hit for odds, hit in answers])), 1)
+            f"{name}_accuracy": round(
+                100
+                * float(np.mean([(odds > 0) == hit if name == "blocking" else hit for odds, hit in answers])),
+                1,
+            )
             for name, answers in self._answers.items()
         }
 
@@ -46,7 +50,9 @@ class HeldOutAnswers:
 def _platt(odds: np.ndarray, hits: np.ndarray, weights: np.ndarray) -> tuple[float, float]:
     def loss(parameters: np.ndarray) -> float:
         logits = parameters[0] * odds + parameters[1]
-        return weights @ (np.logaddexp(0, logits) - hits * logits) + _PULL * np.sum((parameters - (1, 0)) ** 2)
+        return weights @ (np.logaddexp(0, logits) - hits * logits) + _PULL * np.sum(
+            (parameters - (1, 0)) ** 2
+        )
 
     scale, offset = minimize(loss, (1.0, 0.0), bounds=((0.0, 2.0), (None, None))).x
     return round(float(scale), 4), round(float(offset), 4)

@@ -24,13 +24,23 @@ def chunks(indices: np.ndarray) -> Iterator[np.ndarray]:
 class Corpus:
     """Frames are numbered through all cases. Their rows go to the file `path`."""
 
-    def __init__(self, cases: Sequence[CaseFeatures], spec: HeadsSpec, ontology: Ontology, statistics: Arrays, path: Path) -> None:
+    def __init__(
+        self,
+        cases: Sequence[CaseFeatures],
+        spec: HeadsSpec,
+        ontology: Ontology,
+        statistics: Arrays,
+        path: Path,
+    ) -> None:
         self.cases, self.ontology = cases, ontology
         self.starts = np.cumsum([0, *map(len, cases)])
         self.case_of = np.repeat(np.arange(len(cases)), np.diff(self.starts))
         self.times = np.concatenate([case.times for case in cases])
         self.windows = np.concatenate(
-            [(start + window_indices(case.times, case.times, spec)).astype(np.int32) for start, case in zip(self.starts, cases, strict=False)]
+            [
+                (start + window_indices(case.times, case.times, spec)).astype(np.int32)
+                for start, case in zip(self.starts, cases, strict=False)
+            ]
         )
         per_case = [frame_targets(case, ontology) for case in cases]
         self.targets = {name: np.concatenate([targets[name] for targets in per_case]) for name in per_case[0]}
@@ -43,7 +53,11 @@ class Corpus:
                     features, colours = case.rows["features"][part], case.rows["colours"][part]
                     cells = colours if region is None else case.rows["cells"][part]
                     for i, time_s in enumerate(case.times[part].tolist()):
-                        file.write(context.describe(time_s, features[i], locate(cells[i], colours[i], region)[1]).data)
+                        file.write(
+                            context.describe(
+                                time_s, features[i], locate(cells[i], colours[i], region)[1]
+                            ).data
+                        )
         self.rows = Rows(path, "f4", (len(self.times), self.width + spec.extras))
 
     def frames_of(self, cases: Sequence[int]) -> np.ndarray:
@@ -71,7 +85,9 @@ class Sampler:
     def draw(self, target: str, count: int, random: np.random.Generator) -> np.ndarray:
         """Return windows (count, frames) whose newest frame has `target` labelled."""
         classes = self._classes[target]
-        newest = [classes[c][random.integers(len(classes[c]))] for c in random.integers(len(classes), size=count)]
+        newest = [
+            classes[c][random.integers(len(classes[c]))] for c in random.integers(len(classes), size=count)
+        ]
         windows = self._windows[newest]
         first = random.integers(windows.shape[1], size=count) * (random.random(count) < _CUT_SHORT)
         return np.maximum(windows, windows[np.arange(count), first][:, None])

@@ -20,7 +20,7 @@ from surgwf_ros.inference.backends import Runner
 from surgwf_ros.inference.encoding import encode
 from surgwf_ros.networks.specs import EncoderSpec
 
-_LAYOUT_VERSION = 1
+_LAYOUT_VERSION = 1  # Raise it when the files, the view or the usability rules change.
 
 
 class Rows:
@@ -39,7 +39,9 @@ class CaseFeatures:
     def __init__(self, case: Case, folder: Path) -> None:
         layout = json.loads((folder / "layout.json").read_text())
         self.case = case
-        self.rows = {name: Rows(folder / name, dtype, tuple(shape)) for name, (dtype, shape) in layout.items()}
+        self.rows = {
+            name: Rows(folder / name, dtype, tuple(shape)) for name, (dtype, shape) in layout.items()
+        }
         self.times = self.rows["times"][:]
 
     def __len__(self) -> int:
@@ -53,7 +55,9 @@ class CaseFeatures:
 class FeatureCache:
     """Keep `features` and `colours`, and any of `cells` and `picture` that `extras` names."""
 
-    def __init__(self, root: Path, spec: EncoderSpec, key: str, *, sample_hz: float, extras: tuple[str, ...] = ()) -> None:
+    def __init__(
+        self, root: Path, spec: EncoderSpec, key: str, *, sample_hz: float, extras: tuple[str, ...] = ()
+    ) -> None:
         self._root, self._spec, self._sample_hz, self._extras = root, spec, sample_hz, extras
         self._key = repr((_LAYOUT_VERSION, key, sample_hz, extras))
 
@@ -81,7 +85,9 @@ class FeatureCache:
         counts: dict[str, int] = defaultdict(int)
         row: dict[str, np.ndarray] = {}
         with ExitStack() as stack:
-            bar = stack.enter_context(tqdm(total=round(recording.duration_s), desc=f"encoding {case.id}", unit="s", disable=None))
+            bar = stack.enter_context(
+                tqdm(total=round(recording.duration_s), desc=f"encoding {case.id}", unit="s", disable=None)
+            )
             for time_s, rgb in recording.pictures(self._sample_hz):
                 bar.update(int(time_s) - bar.n)
                 if isinstance(rgb, FrameError):
@@ -93,7 +99,9 @@ class FeatureCache:
                 optional = {"cells": frame.cells, "picture": frame.picture}
                 row = {
                     "times": np.array(time_s, np.float64),
-                    "geometry": np.array([*view.box, *view.source_size, condition is Condition.GREY], np.float32),
+                    "geometry": np.array(
+                        [*view.box, *view.source_size, condition is Condition.GREY], np.float32
+                    ),
                     "features": frame.features,
                     "colours": frame.colours,
                     **{name: optional[name] for name in self._extras},
@@ -103,6 +111,8 @@ class FeatureCache:
                     files[name].write(values.tobytes())
                     counts[name] += 1
         if not row:
-            raise InputError(f"case {case.id}: no frame of {case.path} is usable: all are black, frozen or show no tissue")
+            raise InputError(
+                f"case {case.id}: no frame of {case.path} is usable: all are black, frozen or show no tissue"
+            )
         layout = {name: (values.dtype.str, (counts[name], *values.shape)) for name, values in row.items()}
         (folder / "layout.json").write_text(json.dumps(layout))

@@ -23,7 +23,15 @@ _BLOCKING_OFFSET = 2.45  # The authors add this to the ineffective logit.
 # With no labels to learn from, the filter gets a typical operation: phases and their seconds.
 _TYPICAL_CASE = ((0, 1, 2, 3, 2, 1, 2, 3, 4), (600, 16, 900, 10, 300, 16, 900, 10, 600))
 # timm's name for a layer of a block, and torchvision's. The first stage has no expansion layer.
-_LAYERS = {"conv_pw": "0.0", "bn1": "0.1", "conv_dw": "1.0", "bn2": "1.1", "se": "2", "conv_pwl": "3.0", "bn3": "3.1"}
+_LAYERS = {
+    "conv_pw": "0.0",
+    "bn1": "0.1",
+    "conv_dw": "1.0",
+    "bn2": "1.1",
+    "se": "2",
+    "conv_pwl": "3.0",
+    "bn3": "3.1",
+}
 _FIRST_STAGE = {"conv_dw": "0.0", "bn1": "0.1", "se": "1", "conv_pw": "2.0", "bn2": "2.1"}
 _ENDS = {"conv_stem": "0.0", "bn1": "0.1", "conv_head": "8.0", "bn2": "8.1"}
 
@@ -61,7 +69,9 @@ def read_checkpoint(path: Path) -> dict[str, torch.Tensor]:
             harmless = [name for name in names if name.startswith(("deepspeed.", "numpy.", "pathlib."))]
             if refused := sorted(set(names) - set(harmless)):
                 raise InputError(f"{path} would run code when loaded ({refused[0]}), so it is refused")
-            with torch.serialization.safe_globals([(type("Inert", (_Inert,), {}), name) for name in harmless]):
+            with torch.serialization.safe_globals(
+                [(type("Inert", (_Inert,), {}), name) for name in harmless]
+            ):
                 saved = torch.load(path, map_location="cpu", weights_only=True)
     except InputError:
         raise
@@ -70,7 +80,9 @@ def read_checkpoint(path: Path) -> dict[str, torch.Tensor]:
     tensors = saved.get("model", saved.get("module", saved)) if isinstance(saved, dict) else None
     if not isinstance(tensors, dict) or not any(torch.is_tensor(value) for value in tensors.values()):
         raise InputError(f"{path} has no tensors under `model` or `module`")
-    return {str(name).removeprefix("module."): value for name, value in tensors.items() if torch.is_tensor(value)}
+    return {
+        str(name).removeprefix("module."): value for name, value in tensors.items() if torch.is_tensor(value)
+    }
 
 
 def import_pmnet(checkpoint: Path, out: Path) -> Bundle:
@@ -81,18 +93,24 @@ def import_pmnet(checkpoint: Path, out: Path) -> Bundle:
         (encoder, {name: encoder_name(name) for name in encoder.state_dict()}),
     ]
     if missing := [theirs for _, names in wanted for theirs in names.values() if theirs not in tensors]:
-        raise InputError(f"{checkpoint} is not the authors' PmNet: it lacks {len(missing)} tensor(s): {', '.join(missing[:3])}")
+        raise InputError(
+            f"{checkpoint} is not the authors' PmNet: it lacks {len(missing)} tensor(s): {', '.join(missing[:3])}"
+        )
     for module, names in wanted:
         for ours, expected in module.state_dict().items():
             found = tensors[names[ours]]
             if found.shape != expected.shape:
-                raise InputError(f"{checkpoint}: {names[ours]} has shape {list(found.shape)}, not {list(expected.shape)}")
+                raise InputError(
+                    f"{checkpoint}: {names[ours]} has shape {list(found.shape)}, not {list(expected.shape)}"
+                )
             if not torch.isfinite(found).all():
                 raise InputError(f"{checkpoint}: {names[ours]} holds values that are not finite")
             expected.copy_(found)
     spec = FilterSpec(stages=1, unseen=0.1)
     manifest = Manifest(
-        training=Provenance(description=f"PmLR50, by the PmNet authors (checkpoint {file_digest(checkpoint)[:12]})"),
+        training=Provenance(
+            description=f"PmLR50, by the PmNet authors (checkpoint {file_digest(checkpoint)[:12]})"
+        ),
         encoder=ENCODER,
         encoder_sha256=encoder.digest(),
         features=release.WIDTH,
@@ -102,6 +120,12 @@ def import_pmnet(checkpoint: Path, out: Path) -> Bundle:
         calibration={"blocking": (1.0, _BLOCKING_OFFSET)},
         ontology=load_ontology("pringle"),
     )
-    dynamics = learn_dynamics([(np.array(_TYPICAL_CASE[0]), np.array(_TYPICAL_CASE[1]))], release.PHASES, spec.unseen)
-    parts = {"heads": to_arrays(heads), "encoder": to_arrays(encoder), "statistics": {"phase_dynamics": dynamics}}
+    dynamics = learn_dynamics(
+        [(np.array(_TYPICAL_CASE[0]), np.array(_TYPICAL_CASE[1]))], release.PHASES, spec.unseen
+    )
+    parts = {
+        "heads": to_arrays(heads),
+        "encoder": to_arrays(encoder),
+        "statistics": {"phase_dynamics": dynamics},
+    }
     return save_bundle(out, manifest, parts)

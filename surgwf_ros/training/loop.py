@@ -27,13 +27,19 @@ def make_accelerator(recipe: Recipe, *, cuda: bool) -> Accelerator:
         DistributedDataParallelKwargs(find_unused_parameters=True),
         InitProcessGroupKwargs(timeout=timedelta(hours=12)),  # Encoding can be slow.
     ]
-    return Accelerator(cpu=not cuda, mixed_precision=precision if precision.endswith("16") else "no", kwargs_handlers=handlers)
+    return Accelerator(
+        cpu=not cuda,
+        mixed_precision=precision if precision.endswith("16") else "no",
+        kwargs_handlers=handlers,
+    )
 
 
 def _optimiser(objective: Objective, recipe: Recipe) -> torch.optim.Optimizer:
     parameters = [parameter for parameter in objective.parameters() if parameter.requires_grad]
     if recipe.optimiser == "sgd":
-        return torch.optim.SGD(parameters, recipe.learning_rate, momentum=0.9, weight_decay=recipe.weight_decay)
+        return torch.optim.SGD(
+            parameters, recipe.learning_rate, momentum=0.9, weight_decay=recipe.weight_decay
+        )
     kind = torch.optim.AdamW if recipe.optimiser == "adamw" else torch.optim.Adam
     return kind(parameters, recipe.learning_rate, weight_decay=recipe.weight_decay, fused=True)
 
@@ -45,7 +51,14 @@ def _learning_rate(recipe: Recipe, step: int, steps: int, frames: int) -> float:
 
 
 def optimise(
-    objective: Objective, recipe: Recipe, accelerator: Accelerator, *, frames: int, seed: int, checkpoint: Path, curves: Path
+    objective: Objective,
+    recipe: Recipe,
+    accelerator: Accelerator,
+    *,
+    frames: int,
+    seed: int,
+    checkpoint: Path,
+    curves: Path,
 ) -> None:
     """Train from `checkpoint` if it exists. Each step seeds itself, so a resumed run equals an unbroken one."""
     steps, done = recipe.steps(frames), 0
@@ -62,14 +75,16 @@ def optimise(
     main = accelerator.is_main_process
     writer = SummaryWriter(str(curves), purge_step=done) if main else None
     batch, saved_s = math.ceil(recipe.batch / accelerator.num_processes), time.monotonic()
-    bar = trange(done, steps, initial=done, total=steps, desc=f"training {curves.name}", disable=None if main else True)
+    bar = trange(
+        done, steps, initial=done, total=steps, desc=f"training {curves.name}", disable=None if main else True
+    )
     for step in bar:
         random = np.random.default_rng([seed, step, accelerator.process_index])
         torch.manual_seed(random.integers(2**31))
         for group in optimiser.param_groups:
             group["lr"] = _learning_rate(recipe, step, steps, frames)
         losses = model(batch, random)
-        loss = sum(losses.values())
+        loss = torch.stack(list(losses.values())).sum()
         if not torch.isfinite(loss):
             raise InputError(f"the loss is not finite at step {step}; lower recipe.learning_rate")
         stepper.zero_grad()
@@ -82,7 +97,11 @@ def optimise(
                 writer.add_scalar(f"loss/{name}", value.item(), step)
             if step + 1 == steps or time.monotonic() - saved_s >= recipe.checkpoint_every_s:
                 writer.flush()
-                state = {"weights": objective.state_dict(), "optimiser": optimiser.state_dict(), "steps": step + 1}
+                state = {
+                    "weights": objective.state_dict(),
+                    "optimiser": optimiser.state_dict(),
+                    "steps": step + 1,
+                }
                 torch.save(state, checkpoint.with_suffix(".partial"))
                 checkpoint.with_suffix(".partial").replace(checkpoint)
                 saved_s = time.monotonic()

@@ -1,7 +1,7 @@
 """Presets: the networks' sizes and how to train them."""
 
 from collections.abc import Sequence
-from typing import Literal
+from typing import Annotated, Literal
 
 import yaml
 from pydantic import Field
@@ -26,7 +26,9 @@ class Recipe(Settings):
     label_smoothing: float = Field(0.0, ge=0, lt=1)
     mixed_precision: Literal["auto", "off", "bf16", "fp16"] = "auto"
     folds: int = Field(4, ge=2)  # For held-out predictions, where there is no val split.
-    probe_shrinkage: float = Field(6.0, gt=0)
+    # The linear probe's share of the evidence is the one of these that does best on held-out cases.
+    probe_shares: tuple[Annotated[float, Field(ge=0, le=1)], ...] = Field((0.0,), min_length=1)
+    probe_shrinkage: float = Field(16.0, gt=0)
     checkpoint_every_s: float = Field(30.0, ge=0)
     colour_jitter: float = Field(0.0, ge=0, lt=1)  # These three apply end to end only.
     flip: bool = False

@@ -14,9 +14,14 @@ def make_folds(cases: Sequence[Case], count: int) -> list[list[int]]:
     keys = keys if len(set(keys)) > 1 else [case.id for case in cases]
     groups = list(dict.fromkeys(keys))
     if len(groups) < 2:
-        raise InputError("at least two train or val cases are needed, because thresholds are fitted on a held-out one")
+        raise InputError(
+            "at least two train or val cases are needed, because thresholds are fitted on a held-out one"
+        )
     count = min(count, len(groups))
-    return [[index for index, key in enumerate(keys) if groups.index(key) % count == number] for number in range(count)]
+    return [
+        [index for index, key in enumerate(keys) if groups.index(key) % count == number]
+        for number in range(count)
+    ]
 
 
 def seen(case: Case, split: str) -> SeenCase:

@@ -11,7 +11,7 @@ from surgwf_ros.inference.bundle import Manifest
 from surgwf_ros.inference.domain import Domain, direction
 from surgwf_ros.inference.filter import learn_dynamics
 from surgwf_ros.inference.region import CENTRES, cell_inputs
-from surgwf_ros.networks.heads import Heads
+from surgwf_ros.networks.heads import Heads, probe_input
 from surgwf_ros.training.corpus import Corpus, chunks
 from surgwf_ros.training.features import CaseFeatures
 
@@ -19,7 +19,7 @@ SAMPLE = 4000  # The most frames that any fit here holds in memory.
 _BOXES = 600
 _BANK = 256
 _BETWEEN_CASES = 0.3  # How much a class's drift from case to case counts as noise.
-_PROBE_SPREAD = 1.8  # The standard deviation of the probe's logits over classes.
+_PROBE_SPREAD = 1.3  # The standard deviation of the probe's logits over classes.
 
 
 def sample_features(cases: Sequence[CaseFeatures]) -> np.ndarray:
@@ -61,7 +61,7 @@ def fit_probes(heads: Heads, corpus: Corpus, cases: Sequence[int], shrinkage: fl
         for row, case in enumerate(cases):
             frames = corpus.frames_of([case])
             for part in chunks(frames[corpus.targets[name][frames] >= 0]):
-                x = heads.features(torch.from_numpy(corpus.rows[part][:, :width]))
+                x = probe_input(heads.features(torch.from_numpy(corpus.rows[part][:, :width])))
                 labels = torch.from_numpy(corpus.targets[name][part])
                 scatter += x.T @ x
                 sums[row].index_add_(0, labels, x)
@@ -71,12 +71,17 @@ def fit_probes(heads: Heads, corpus: Corpus, cases: Sequence[int], shrinkage: fl
         means = case_means.sum(0) / present.sum(0).clamp(min=1)
         within = (scatter - sums.flatten(0, 1).T @ case_means.flatten(0, 1)) / counts.sum().clamp(min=1)
         drift = ((case_means - means) * present).flatten(0, 1)
-        noise = within + _BETWEEN_CASES * drift.T @ drift / present.sum().clamp(min=1) + shrinkage * torch.eye(width)
+        noise = (
+            within
+            + _BETWEEN_CASES * drift.T @ drift / present.sum().clamp(min=1)
+            + shrinkage * torch.eye(width)
+        )
         weights = torch.linalg.solve(noise, means.T).T
         bias, seen = -(weights * means).sum(1) / 2, present.sum(0)[:, 0] > 0
         spread = (means @ weights.T + bias)[seen][:, seen].std(1).mean() if seen.sum() > 1 else 1.0
         scale = _PROBE_SPREAD / max(float(spread), 1e-3)
-        probe.load_state_dict({"weight": weights * scale, "bias": torch.where(seen | ~seen.any(), bias * scale, -100)})
+        fitted = {"weight": weights * scale, "bias": torch.where(seen | ~seen.any(), bias * scale, -100)}
+        probe.load_state_dict(fitted, strict=False)
 
 
 def fit_dynamics(corpus: Corpus, cases: Sequence[int], manifest: Manifest) -> dict[str, np.ndarray]:
@@ -84,23 +89,32 @@ def fit_dynamics(corpus: Corpus, cases: Sequence[int], manifest: Manifest) -> di
     for name, classes in (("phase", len(ontology.phases)), ("gate", 2), ("path", len(ontology.path_ids))):
         if name in manifest.heads.outputs:
             sequences = [
-                (corpus.targets[name][frames], np.diff(corpus.times[frames], prepend=-np.inf).clip(max=manifest.heads.stride_s))
+                (
+                    corpus.targets[name][frames],
+                    np.diff(corpus.times[frames], prepend=-np.inf).clip(max=manifest.heads.stride_s),
+                )
                 for frames in (corpus.frames_of([case]) for case in cases)
             ]
             # Which path comes next varies far more between cases than which phase does.
             unseen = manifest.filter.unseen if name == "phase" else 0.05
-            found[f"{name}_dynamics"] = learn_dynamics(sequences, classes, unseen, ontology.forbidden * (name == "phase"))
+            found[f"{name}_dynamics"] = learn_dynamics(
+                sequences, classes, unseen, ontology.forbidden * (name == "phase")
+            )
     return found
 
 
 def fit_domain(cases: Sequence[CaseFeatures]) -> dict[str, np.ndarray]:
     samples = sample_features(cases)
-    mean, deviation = samples.mean(0), samples.std(0)
+    deviation = samples.std(0)
     scale = 1 / (deviation + 0.1 * np.median(deviation) + 1e-6)
-    points = np.unique(direction(samples, mean, scale), axis=0)
-    centres = KMeans(min(_BANK, len(points)), init="random", n_init=1, max_iter=20, random_state=0).fit(points).cluster_centers_
+    points = np.unique(direction(samples, scale), axis=0)
+    centres = (
+        KMeans(min(_BANK, len(points)), init="random", n_init=1, max_iter=20, random_state=0)
+        .fit(points)
+        .cluster_centers_
+    )
     bank = centres / (np.linalg.norm(centres, axis=1, keepdims=True) + 1e-6)
-    return {"domain_mean": mean, "domain_scale": scale, "domain_bank": bank.astype(np.float16)}
+    return {"domain_scale": scale, "domain_bank": bank.astype(np.float16)}
 
 
 def domain_threshold(cases: Sequence[CaseFeatures], folds: Sequence[Sequence[int]]) -> float:
@@ -108,6 +122,8 @@ def domain_threshold(cases: Sequence[CaseFeatures], folds: Sequence[Sequence[int
     distances = []
     for fold in folds:
         domain = Domain(fit_domain([case for index, case in enumerate(cases) if index not in fold]))
-        distances += [domain.distance(features) for features in sample_features([cases[index] for index in fold])]
+        distances += [
+            domain.distance(features) for features in sample_features([cases[index] for index in fold])
+        ]
     usual, rare = np.percentile(distances, (50, 99.5))
-    return float(rare + 0.1 * (rare - usual))
+    return float(rare + 0.25 * (rare - usual))

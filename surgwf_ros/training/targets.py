@@ -25,9 +25,13 @@ def frame_targets(features: CaseFeatures, ontology: Ontology) -> Targets:
     targets["blocking"] = np.where(grey, -1, classes("blocking", ["effective", "ineffective"]))
     targets["gate"] = classes("effective", ["no", "yes"])
     if ontology.hierarchy:
-        typed = np.stack([np.where(targets["gate"] == 0, -1, targets[level]) for level in ontology.hierarchy], 1)
+        typed = np.stack(
+            [np.where(targets["gate"] == 0, -1, targets[level]) for level in ontology.hierarchy], 1
+        )
         combinations, inverse = np.unique(typed, axis=0, return_inverse=True)
-        fits = ((combinations[:, None] == np.array(ontology.path_ids)) | (combinations[:, None] < 0)).all(axis=2)
+        fits = ((combinations[:, None] == np.array(ontology.path_ids)) | (combinations[:, None] < 0)).all(
+            axis=2
+        )
         paths = np.where((fits.sum(1) == 1) & (combinations >= 0).any(1), fits.argmax(1), -1)
         invalid = ~fits.any(1)[inverse.ravel()]
         if invalid.any():

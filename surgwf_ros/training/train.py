@@ -14,14 +14,14 @@ from surgwf_ros.data.dataset import Dataset
 from surgwf_ros.errors import InputError
 from surgwf_ros.inference.backends import Backend, encoder_key
 from surgwf_ros.inference.bundle import BlockingSpec, Bundle, Manifest, Provenance, save_bundle
-from surgwf_ros.inference.decoder import Decoder
 from surgwf_ros.inference.modules import build_encoder, to_arrays
 from surgwf_ros.networks.heads import Heads
 from surgwf_ros.resources import cache_dir
 from surgwf_ros.training import statistics
 from surgwf_ros.training.confidence import HeldOutAnswers
-from surgwf_ros.training.corpus import Corpus, Sampler, chunks
+from surgwf_ros.training.corpus import Corpus, Sampler
 from surgwf_ros.training.features import CaseFeatures, FeatureCache
+from surgwf_ros.training.held_out import HeldOutCase, choose_share
 from surgwf_ros.training.loop import make_accelerator, optimise
 from surgwf_ros.training.objective import Objective
 from surgwf_ros.training.presets import Preset
@@ -59,7 +59,9 @@ class Training:
         cuda = job.backend.device.startswith("cuda")
         self.accelerator = make_accelerator(self.recipe, cuda=cuda)
         self.backend = Backend(str(self.accelerator.device)) if cuda else job.backend
-        self.encoder = build_encoder(self.preset.encoder, job.source.weights("encoder") if job.source else None)
+        self.encoder = build_encoder(
+            self.preset.encoder, job.source.weights("encoder") if job.source else None
+        )
         self.folder = job.out.absolute().with_name(job.out.absolute().name + ".run")
         inputs = [(case.fingerprint, case.split, case.entry, case.labels) for case in self.cases]
         recipe = self.preset.model_dump(exclude={"recipe": {"checkpoint_every_s"}})
@@ -76,19 +78,32 @@ class Training:
         self.domain_folds = make_folds(self.cases, self.recipe.folds)
         if self.end_to_end and not validation:  # Fine-tuning once for each fold would take too long.
             validation = make_folds(self.cases, 5)[-1]
-            log.info("no val split, so holding out %s", ", ".join(self.cases[index].id for index in validation))
+            log.info(
+                "no val split, so holding out %s", ", ".join(self.cases[index].id for index in validation)
+            )
         self.train = [index for index in everything if index not in validation]
-        self.validation = validation
+        self.validation, self.trial_folds = validation, [] if validation else self.domain_folds
 
     def _choose_heads(self) -> None:
         """Keep the recognisers for which the preset has a network and the data has labels."""
         ontology, heads = self.job.dataset.ontology, self.preset.heads
         labelled = {name for index in self.train for name, track in self.cases[index].labels.items() if track}
-        phases, hierarchy = bool(heads.pmnet and "phase" in labelled), bool(heads.hierarchy and labelled & {*ontology.hierarchy})
+        phases, hierarchy = (
+            bool(heads.pmnet and "phase" in labelled),
+            bool(heads.hierarchy and labelled & {*ontology.hierarchy}),
+        )
         if not (phases or hierarchy):
-            raise InputError(f"the preset {self.job.preset_name} has no network for the levels that the train cases label")
-        if hierarchy and (missing := [level for level in ontology.hierarchy if level not in labelled]) and missing[-1] == ontology.hierarchy[-1]:
-            raise InputError(f"no train case labels the {missing[-1]}; label it, or leave it out of the ontology")
+            raise InputError(
+                f"the preset {self.job.preset_name} has no network for the levels that the train cases label"
+            )
+        if (
+            hierarchy
+            and (missing := [level for level in ontology.hierarchy if level not in labelled])
+            and missing[-1] == ontology.hierarchy[-1]
+        ):
+            raise InputError(
+                f"no train case labels the {missing[-1]}; label it, or leave it out of the ontology"
+            )
         self.ontology = ontology.only(phases=phases, hierarchy=hierarchy)
         self.boxed = phases and "box" in labelled
         self.spec = heads.model_copy(
@@ -103,8 +118,10 @@ class Training:
         """Return the bundle, on the main process."""
         self._prepare(pictures=self.end_to_end)
         final = self._fit(self.train, "final")
-        others = [] if self.validation else self.domain_folds
-        fitted = [(self._fit(self._without(fold), f"fold-{n}"), fold) for n, fold in enumerate(others, start=1)]
+        fitted = [
+            (self._fit(self._without(fold), f"fold-{n}"), fold)
+            for n, fold in enumerate(self.trial_folds, start=1)
+        ]
         if self.end_to_end:
             self._prepare(pictures=False)
         bundle = None
@@ -123,7 +140,9 @@ class Training:
         # Patients' pictures, and the features of an encoder that only this run has, go when it ends.
         root = self.scratch if self.end_to_end else cache_dir("features")
         extras = ("cells",) * self.boxed + ("picture",) * pictures
-        cache = FeatureCache(root, spec, encoder_key(spec, digest), sample_hz=self.recipe.sample_hz, extras=extras)
+        cache = FeatureCache(
+            root, spec, encoder_key(spec, digest), sample_hz=self.recipe.sample_hz, extras=extras
+        )
         mine = self.cases[accelerator.process_index :: accelerator.num_processes]
         if missing := [case for case in mine if not cache.folder(case).exists()]:
             runner = self.backend.encoder(lambda: build_encoder(spec, to_arrays(self.encoder)), spec, digest)
@@ -137,7 +156,9 @@ class Training:
         # History is never sampled finer than the data's coarse frame spacing, which would give that spacing away.
         spacing_s = np.percentile(np.concatenate([[0], *(np.diff(case.times) for case in features)]), 80)
         if spacing_s > 1.2 * self.spec.stride_s:
-            self.spec = self.spec.model_copy(update={"stride_s": min(round(float(spacing_s), 2), _WIDEST_STRIDE_S)})
+            self.spec = self.spec.model_copy(
+                update={"stride_s": min(round(float(spacing_s), 2), _WIDEST_STRIDE_S)}
+            )
         train = [features[index] for index in self.train]
         self.statistics = {"feature_mean": statistics.sample_features(train).mean(0)}
         if self.boxed and (region := statistics.fit_region(train)) is not None:
@@ -152,7 +173,14 @@ class Training:
         if self.job.source:
             inherit_weights(heads, self.ontology, self.job.source)
         frames = corpus.frames_of(cases)
-        sample = torch.from_numpy(corpus.rows[np.resize(frames[:: 1 + len(frames) // statistics.SAMPLE], max(2, min(len(frames), statistics.SAMPLE)))])
+        sample = torch.from_numpy(
+            corpus.rows[
+                np.resize(
+                    frames[:: 1 + len(frames) // statistics.SAMPLE],
+                    max(2, min(len(frames), statistics.SAMPLE)),
+                )
+            ]
+        )
         heads.features.fit(sample[:, : corpus.width])
         heads.colours.fit(sample[:, corpus.width :])
         encoder = self.encoder if self.end_to_end else None
@@ -186,7 +214,10 @@ class Training:
             seed=job.seed,
             cases=(
                 *(inherited.cases if inherited else ()),
-                *(seen(case, "train" if index in self.train else "val") for index, case in enumerate(self.cases)),
+                *(
+                    seen(case, "train" if index in self.train else "val")
+                    for index, case in enumerate(self.cases)
+                ),
             ),
         )
         return Manifest(
@@ -201,33 +232,32 @@ class Training:
             ontology=self.ontology,
         )
 
-    @torch.no_grad()
-    def _answer(self, heads: Heads, case: int, decoder: Decoder, answers: HeldOutAnswers) -> None:
-        corpus = self.corpus
-        for part in chunks(corpus.frames_of([case])):
-            rows = torch.from_numpy(corpus.rows[corpus.windows[part]])
-            outputs = [output.numpy() for output in heads(rows[..., : corpus.width], rows[..., corpus.width :])]
-            for i, frame in enumerate(part):
-                logits = {name: output[i] for name, output in zip(self.spec.outputs, outputs, strict=True)}
-                workflow = decoder.update(float(corpus.times[frame]), logits)
-                ineffective = decoder.ineffective(workflow.label("phase").id, logits["blocking"]) if self.spec.pmnet else None
-                answers.add(workflow, ineffective, {name: values[frame] for name, values in corpus.targets.items()})
-
     def _finish(self, final: Heads, held_out: Sequence[tuple[Heads, Sequence[int]]]) -> Bundle:
-        corpus, manifest, answers = self.corpus, self._manifest(), HeldOutAnswers()
+        corpus, manifest, trials = self.corpus, self._manifest(), list[HeldOutCase]()
         for heads, fold in held_out:
             statistics.fit_probes(heads, corpus, self._without(fold), self.recipe.probe_shrinkage)
             dynamics = statistics.fit_dynamics(corpus, self._without(fold), manifest)
-            for case in fold:
-                self._answer(heads, case, Decoder(manifest, dynamics), answers)
+            trials += [HeldOutCase(heads, corpus, case, manifest, dynamics) for case in fold]
+        shares = {name: choose_share(trials, name, self.recipe.probe_shares) for name in final.probes}
+        answers = HeldOutAnswers()
+        for trial in trials:
+            trial.answer(shares, answers)
         statistics.fit_probes(final, corpus, self.train, self.recipe.probe_shrinkage)
+        final.set_shares(shares)
         threshold = statistics.domain_threshold(corpus.cases, self.domain_folds)
-        fitted = {"calibration": answers.calibration(), "scores": answers.scores(), "domain_threshold": threshold}
+        fitted: dict[str, object] = {
+            "calibration": answers.calibration(),
+            "scores": answers.scores(),
+            "domain_threshold": threshold,
+        }
+        fitted["training"] = manifest.training.model_copy(update={"probe_shares": shares})
         source = self.job.source
         embed = self.job.embed_encoder or self.end_to_end or (source and "encoder" in source.manifest.sha256)
         parts = {
             "heads": to_arrays(final),
-            "statistics": self.statistics | statistics.fit_dynamics(corpus, self.train, manifest) | statistics.fit_domain(corpus.cases),
+            "statistics": self.statistics
+            | statistics.fit_dynamics(corpus, self.train, manifest)
+            | statistics.fit_domain(corpus.cases),
             "encoder": to_arrays(self.encoder) if embed else None,
         }
         return save_bundle(self.job.out, manifest.model_copy(update=fitted), parts)

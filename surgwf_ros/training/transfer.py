@@ -14,7 +14,9 @@ def inherit_sizes(preset: Preset, source: Bundle) -> Preset:
     """Take the source's encoder, and the sizes of those networks that it has."""
     theirs, ours = source.manifest.heads, preset.heads
     if not theirs.released:
-        ours = theirs.model_copy(update={"pmnet": theirs.pmnet or ours.pmnet, "hierarchy": theirs.hierarchy or ours.hierarchy})
+        ours = theirs.model_copy(
+            update={"pmnet": theirs.pmnet or ours.pmnet, "hierarchy": theirs.hierarchy or ours.hierarchy}
+        )
     return preset.model_copy(update={"encoder": source.manifest.encoder, "heads": ours})
 
 
@@ -24,6 +26,8 @@ def inherit_weights(heads: Heads, ontology: Ontology, source: Bundle) -> None:
     weights = {
         name: torch.from_numpy(array)
         for name, array in (source.weights("heads") or {}).items()
-        if name in ours and ours[name].shape == array.shape and (same_classes or not any(part in name for part in _PER_CLASS))
+        if name in ours
+        and ours[name].shape == array.shape
+        and (same_classes or not any(part in name for part in _PER_CLASS))
     }
     heads.load_state_dict(weights, strict=False)

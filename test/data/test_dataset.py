@@ -10,13 +10,17 @@ from surgwf_ros.errors import InputError
 
 def write(small_dataset, tmp_path, *cases, ontology="pringle"):
     folder = small_dataset.parent
-    rows = "".join(f"  - {{recording: {folder}/c{n}.mp4, labels: {folder}/c{n}.csv, {rest}}}\n" for n, rest in cases)
+    rows = "".join(
+        f"  - {{recording: {folder}/c{n}.mp4, labels: {folder}/c{n}.csv, {rest}}}\n" for n, rest in cases
+    )
     (tmp_path / "dataset.yaml").write_text(f"ontology: {ontology}\ncases:\n{rows}")
     return tmp_path / "dataset.yaml"
 
 
 def test_ids_and_splits_are_read_as_typed(small_dataset, tmp_path):
-    dataset = load_dataset(write(small_dataset, tmp_path, (0, "id: 010, Split: Validation"), (1, "id: no, topic: ")))
+    dataset = load_dataset(
+        write(small_dataset, tmp_path, (0, "id: 010, Split: Validation"), (1, "id: no, topic: "))
+    )
     assert [(case.id, case.split) for case in dataset.cases] == [("010", "val"), ("no", "train")]
 
 
@@ -49,9 +53,15 @@ def test_pmlr50_is_read_as_it_is_with_its_times_rebuilt(tmp_path, camera):
             (tmp_path / folder).mkdir(parents=True, exist_ok=True)
         for n in range(10):
             cv2.imwrite(str(tmp_path / f"frames/{name}/{n:08}.jpg"), camera.render(n))
-        (tmp_path / f"phase_annotations/{name}.txt").write_text("Frame Phase\n" + "".join(f"{n} {p}\n" for n, p in enumerate(phases)))
-        (tmp_path / f"blocking_annotations/{name}.txt").write_text("Frame\tPhase\n" + "".join(f"{n}\t{int(p == 1)}\n" for n, p in enumerate(phases)))
-        (tmp_path / f"bbox_annotations/{name}.json").write_text(json.dumps({"00000002": [[90, 80], [10, 20]]}))
+        (tmp_path / f"phase_annotations/{name}.txt").write_text(
+            "Frame Phase\n" + "".join(f"{n} {p}\n" for n, p in enumerate(phases))
+        )
+        (tmp_path / f"blocking_annotations/{name}.txt").write_text(
+            "Frame\tPhase\n" + "".join(f"{n}\t{int(p == 1)}\n" for n, p in enumerate(phases))
+        )
+        (tmp_path / f"bbox_annotations/{name}.json").write_text(
+            json.dumps({"00000002": [[90, 80], [10, 20]]})
+        )
     train, test = load_dataset(tmp_path).cases
     times = np.array([frame.time_s for frame in train.open().frames()])
     assert (train.split, test.split) == ("train", "test")

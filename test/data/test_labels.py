@@ -31,10 +31,11 @@ def spans(track):
     "text",
     [
         "start,end,phase\n0,62,Preparing\n62,80,Knotting\n",
-        "Case 7, liver\n\nStart Time;End Time;PHASE;Notes\r\n0:00;1:02;preparing;é\r\n;;;\r\n01:02;01:20,0;KNOTTING ;\r\nTotal;80\r\n",
+        "Case 7, liver\n\nStart Time;End Time;PHASE;Notes\r\n"
+        "0:00;1:02;preparing;é\r\n;;;\r\n01:02;01:20,0;KNOTTING ;\r\nTotal;80\r\n",
         "phase\tbegin (s)\tstop (s)\n1\t62\t80\n0\t0\t62\n",
         "start,end,phase\n00:00:00,00:01:02,Preparing\n1m2s,1 min 20 s,Knotting\n",
-        "start_ms,end_ms,phase\n0,62000,Preparing\n62000,\"80,000\",Knotting\n",
+        'start_ms,end_ms,phase\n0,62000,Preparing\n62000,"80,000",Knotting\n',
         "start_frame,end_frame,phase\n0,619,Preparing\n620,799,Knotting\n",
         "start,phase\n0,Preparing\n62,Knotting\n",
         "0 62 Preparing\n62 80 Knotting\n",
@@ -51,7 +52,12 @@ def test_xlsx_with_times_that_the_spreadsheet_reinterpreted_and_merged_cells(tmp
     book = openpyxl.Workbook()
     book.active.append(["notes on another sheet"])
     sheet = book.create_sheet()
-    for row in (["Start", "End", "Phase"], [0, 30, "Preparing"], [30, datetime.time(1, 2)], [datetime.time(0, 1, 2), 80.0, "Knotting"]):
+    for row in (
+        ["Start", "End", "Phase"],
+        [0, 30, "Preparing"],
+        [30, datetime.time(1, 2)],
+        [datetime.time(0, 1, 2), 80.0, "Knotting"],
+    ):
         sheet.append(row)
     sheet["B3"].number_format = "h:mm"
     sheet.merge_cells("C2:C3")
@@ -87,20 +93,43 @@ def test_overlaps_and_labels_past_the_end_are_reported(tmp_path, caplog):
 
 
 def test_gaps_between_activities_are_pauses_but_unlabelled_stretches_are_not(tmp_path):
-    labels = load(tmp_path / "a.csv", "start,end,activity\n10,20,AA1\n25,30,AB1\n30,40,?\n40,50,AA1\n500,510,AA1\n")
-    assert labels["effective"].at(np.array([5, 15, 22, 35, 200, 600])).tolist() == ["", "yes", "no", "", "", ""]
+    labels = load(
+        tmp_path / "a.csv", "start,end,activity\n10,20,AA1\n25,30,AB1\n30,40,?\n40,50,AA1\n500,510,AA1\n"
+    )
+    assert labels["effective"].at(np.array([5, 15, 22, 35, 200, 600])).tolist() == [
+        "",
+        "yes",
+        "no",
+        "",
+        "",
+        "",
+    ]
     assert "effective" not in load(tmp_path / "a.csv", "start,end,phase,activity\n0,9,Preparing,\n")
 
 
 def test_boxes_blocking_and_one_based_classes(tmp_path):
-    labels = load(tmp_path / "a.csv", "start,end,phase,blocking,x1,y1,x2,y2\n0,5,2,1,30,40,10,20\n", first_label=1)
-    assert [labels[name].segments[0].label for name in ("phase", "blocking", "box")] == ["Knotting", "ineffective", "10.0 20.0 30.0 40.0"]
+    labels = load(
+        tmp_path / "a.csv", "start,end,phase,blocking,x1,y1,x2,y2\n0,5,2,1,30,40,10,20\n", first_label=1
+    )
+    assert [labels[name].segments[0].label for name in ("phase", "blocking", "box")] == [
+        "Knotting",
+        "ineffective",
+        "10.0 20.0 30.0 40.0",
+    ]
 
 
 def test_cholect50_takes_the_main_instrument_and_leaves_missing_frames_unlabelled(tmp_path):
-    names = {"0": "grasper,retract,liver", "1": "hook,dissect,gallbladder", "2": "clipper,null_verb,null_target"}
+    names = {
+        "0": "grasper,retract,liver",
+        "1": "hook,dissect,gallbladder",
+        "2": "clipper,null_verb,null_target",
+    }
     frames = {"1": [[0, 0], [1, 0], [2, 0]], "2": [[2, 0]], "9": [[0, 1]]}
-    labels = load(tmp_path / "a.json", json.dumps({"fps": 1, "categories": {"triplet": names}, "annotations": frames}), ontology=None)
+    labels = load(
+        tmp_path / "a.json",
+        json.dumps({"fps": 1, "categories": {"triplet": names}, "annotations": frames}),
+        ontology=None,
+    )
     assert spans(labels["activity"]) == [(1, 2, names["1"]), (9, 10, names["0"])]
     assert spans(labels["effective"]) == [(1, 2, "yes"), (2, 3, "no"), (9, 10, "yes")]
 
@@ -109,13 +138,23 @@ def test_real_label_files_load(shared):
     folder = shared / "data" / "labels"
     studio = load(folder / "label_studio" / "test_timeline_labels_1.json", ontology=None)
     assert spans(studio["label"]) == [(0, 0.16, "Car"), (0.4, 0.6, "croquet_ball")]
-    assert load(folder / "m2cai16_frame_phase.txt", fps=25, ontology=None)["phase"].segments[0].label == "TrocarPlacement"
+    assert (
+        load(folder / "m2cai16_frame_phase.txt", fps=25, ontology=None)["phase"].segments[0].label
+        == "TrocarPlacement"
+    )
     bypass = [load(path, ontology=None) for path in sorted((folder / "multibypass140").glob("*.json"))]
     assert all(labels["phase"] and labels["step"] for labels in bypass)
-    assert bypass[0]["phase"].at(np.array([20, 60, 1424.0])).tolist() == ["preparation", "", "gastric_pouch_creation"]
+    assert bypass[0]["phase"].at(np.array([20, 60, 1424.0])).tolist() == [
+        "preparation",
+        "",
+        "gastric_pouch_creation",
+    ]
 
 
-@given(st.integers(0, 86399), st.sampled_from(["{s}", "{s}.0", "{s} s", "{m}:{r:02}", "{h}:{n:02}:{r:02},00", "{m}m{r}s"]))
+@given(
+    st.integers(0, 86399),
+    st.sampled_from(["{s}", "{s}.0", "{s} s", "{m}:{r:02}", "{h}:{n:02}:{r:02},00", "{m}m{r}s"]),
+)
 def test_every_spelling_of_a_time_reads_the_same(s, form):
     text = form.format(s=s, m=s // 60, r=s % 60, h=s // 3600, n=s // 60 % 60)
     assert TimeReader([text], 1).seconds(text, "s") == s

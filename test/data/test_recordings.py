@@ -65,7 +65,9 @@ def test_a_folder_is_ordered_by_number_and_survives_a_damaged_picture(tmp_path, 
     for number in (100, 25, 0):
         cv2.imwrite(str(tmp_path / f"cam2_{number}.JPG"), frames[0][1])
     (tmp_path / "cam2_50.jpg").write_bytes(b"broken")
-    found = [(time_s, isinstance(rgb, FrameError)) for time_s, rgb in open_recording(tmp_path, fps=25).pictures(5)]
+    found = [
+        (time_s, isinstance(rgb, FrameError)) for time_s, rgb in open_recording(tmp_path, fps=25).pictures(5)
+    ]
     assert found == [(0, False), (1, False), (2, True), (4, False)]
     with pytest.raises(InputError, match="give fps"):
         times(tmp_path)
@@ -73,7 +75,12 @@ def test_a_folder_is_ordered_by_number_and_survives_a_damaged_picture(tmp_path, 
 
 @pytest.mark.parametrize(
     ("name", "content", "cause"),
-    [("a.mp4", b"", "empty"), ("a.mp4", b"junk" * 99, "damaged"), ("a.db3", b"junk" * 99, "damaged"), ("a.txt", b"notes\n" * 999, "video")],
+    [
+        ("a.mp4", b"", "empty"),
+        ("a.mp4", b"junk" * 99, "damaged"),
+        ("a.db3", b"junk" * 99, "damaged"),
+        ("a.txt", b"notes\n" * 999, "video"),
+    ],
 )
 def test_an_unreadable_file_names_the_cause(tmp_path, name, content, cause):
     (tmp_path / name).write_bytes(content)
@@ -85,6 +92,9 @@ def test_bags_from_real_ros_tools(shared):
     bags = shared / "data" / "bags"
     assert times(bags / "ros1_codecs" / "compressed.bag", topic="/spot/camera/hand_color/image/compressed")
     assert times(bags / "ros1_codecs" / "raw.bag", topic="/spot/camera/hand_color/image")
-    for name, cause in (("ros1_codecs/compressedDepth.bag", "compressedDepth"), ("ros2_no_images/mcap/talker", "no image topic")):
+    for name, cause in (
+        ("ros1_codecs/compressedDepth.bag", "compressedDepth"),
+        ("ros2_no_images/mcap/talker", "no image topic"),
+    ):
         with pytest.raises(InputError, match=cause):
             times(bags / name)

@@ -9,12 +9,15 @@ from surgwf_ros.errors import InputError
 
 def test_scripts_cover_every_path_and_darken_only_under_a_good_clamp():
     scripts = [Script(seed) for seed in range(20)]
-    assert {scene.path for script in scripts for scene in script.scenes} == {None, *scripts[0].ontology.path_ids}
+    assert {scene.path for script in scripts for scene in script.scenes} == {
+        None,
+        *scripts[0].ontology.path_ids,
+    }
     for script in scripts:
         for cycle in script.cycles:
             assert 10 <= round(cycle.tight_s - cycle.start_s, 1) <= 25
             assert 6 <= round(cycle.end_s - cycle.release_s, 1) <= 15
-            assert script.ischaemia(cycle.tight_s + 60) == pytest.approx(cycle.effective)
+            assert script.ischaemia(cycle.tight_s + 60) == pytest.approx(float(cycle.effective))
 
 
 def test_a_seed_fixes_every_frame():
@@ -27,6 +30,14 @@ def test_simulate_writes_a_data_set_that_loads(tmp_path):
     surgwf("simulate", "--out", tmp_path, "--cases", 3, "--fps", 0.1)
     dataset = load_dataset(tmp_path / "dataset.yaml")
     assert [case.split for case in dataset.cases] == ["train", "val", "test"]
-    assert dataset.cases[0].labels.keys() == {"phase", "step", "task", "activity", "effective", "blocking", "box"}
+    assert dataset.cases[0].labels.keys() == {
+        "phase",
+        "step",
+        "task",
+        "activity",
+        "effective",
+        "blocking",
+        "box",
+    }
     with pytest.raises(InputError, match="--overwrite"):
         surgwf("simulate", "--out", tmp_path)

@@ -9,8 +9,17 @@ from surgwf_ros.pringle.limits import Limits
 
 
 def test_late_missed_and_false_alerts_are_counted():
-    phases = [(100, 120, "Knotting"), (120, 1100, "Resecting"), (1100, 1110, "Releasing"), (1500, 1520, "Knotting"), (1600, 1610, "Releasing")]
-    truth = {"phase": Track([Segment(*row) for row in phases]), "blocking": Track([Segment(100, 1100, "effective")])}
+    phases = [
+        (100, 120, "Knotting"),
+        (120, 1100, "Resecting"),
+        (1100, 1110, "Releasing"),
+        (1500, 1520, "Knotting"),
+        (1600, 1610, "Releasing"),
+    ]
+    truth = {
+        "phase": Track([Segment(*row) for row in phases]),
+        "blocking": Track([Segment(100, 1100, "effective")]),
+    }
     raised = [("clamp_time_exceeded", 1004), ("blocking_ineffective", 200), ("clamp_uncertain", 1550)]
     alerts = {kind: RaisedAlert(kind, "high", onset_s, None, "") for kind, onset_s in raised}
     timeline = Timeline(cycles={1: ClampSpan(98, 1112)}, alerts=alerts, end_s=1800)

@@ -17,14 +17,21 @@ from surgwf_ros.evaluation.timeline import Timeline
 @pytest.fixture(scope="module")
 def analysed(loaded, clip, tmp_path_factory):
     out = tmp_path_factory.mktemp("analysed")
-    surgwf("analyze", clip, "--out", out, "--device", "cpu", "--bag", "--overlay", "--cut", "--clamp-limit-s", 10)
+    surgwf(
+        "analyze", clip, "--out", out, "--device", "cpu", "--bag", "--overlay", "--cut", "--clamp-limit-s", 10
+    )
     return out
 
 
 def test_the_timeline_has_the_contracts_columns(analysed):
     rows = read_csv(analysed / "timeline.csv")
     assert ",".join(rows[0]).startswith("time_s,status,phase,step,task,activity,effective,clamp,blocking,")
-    assert (len(rows), rows[0]["time_s"], rows[0]["status"], rows[-1]["clamp"]) == (200, "0.000", "ok", "closed")
+    assert (len(rows), rows[0]["time_s"], rows[0]["status"], rows[-1]["clamp"]) == (
+        200,
+        "0.000",
+        "ok",
+        "closed",
+    )
     assert "clamp_time_exceeded" in [row["kind"] for row in read_csv(analysed / "alerts.csv")]
     assert "data:image" not in (analysed / "report.html").read_text()
 
@@ -56,7 +63,11 @@ def test_the_overlay_and_the_cut_are_videos(analysed):
 
 def test_only_short_pauses_in_one_activity_are_bridged():
     track = Track([Segment(0, 5, "a"), Segment(14, 20, "a"), Segment(31, 40, "a"), Segment(42, 50, "b")])
-    assert [s[:2] for s in bridged_activities(Timeline(tracks={"activity": track}))] == [(0, 20), (31, 40), (42, 50)]
+    assert [s[:2] for s in bridged_activities(Timeline(tracks={"activity": track}))] == [
+        (0, 20),
+        (31, 40),
+        (42, 50),
+    ]
 
 
 def test_earlier_results_are_not_overwritten_unasked(analysed, clip):
@@ -65,7 +76,9 @@ def test_earlier_results_are_not_overwritten_unasked(analysed, clip):
 
 
 def test_an_interrupted_run_keeps_its_rows_marked_partial(clip, tmp_path):
-    process = subprocess.Popen([*SURGWF, "analyze", clip, "--out", tmp_path, "--device", "torch"], stderr=subprocess.PIPE, text=True)
+    process = subprocess.Popen(
+        [*SURGWF, "analyze", clip, "--out", tmp_path, "--device", "torch"], stderr=subprocess.PIPE, text=True
+    )
     partial = tmp_path / "timeline.partial.csv"
     while process.poll() is None and not (partial.exists() and partial.stat().st_size > 1500):
         time.sleep(0.02)

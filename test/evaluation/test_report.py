@@ -25,7 +25,17 @@ def evaluated(loaded, clip, tmp_path_factory):
     case = {"id": MARKUP, "recording": str(clip), "labels": "labels.csv", "split": "test"}
     ontology = yaml.safe_load(manifest.read_text())["ontology"]
     (folder / "dataset.yaml").write_text(yaml.safe_dump({"ontology": ontology, "cases": [case]}))
-    surgwf("evaluate", folder / "dataset.yaml", "--model", folder / "model", "--out", folder / "out", "--rate", 1, "--images")
+    surgwf(
+        "evaluate",
+        folder / "dataset.yaml",
+        "--model",
+        folder / "model",
+        "--out",
+        folder / "out",
+        "--rate",
+        1,
+        "--images",
+    )
     return folder / "out"
 
 
@@ -37,8 +47,16 @@ def test_chromium_shows_the_report_with_markup_as_text(evaluated, tmp_path):
     chromium = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
     if not chromium:
         pytest.skip("needs Chromium")
-    flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update --disable-sync"
-    command = [chromium, *flags.split(), *["--no-sandbox"] * (os.geteuid() == 0), "--host-resolver-rules=MAP * ~NOTFOUND"]
+    flags = (
+        "--headless --disable-gpu --disable-quic --no-first-run "
+        "--disable-background-networking --disable-component-update --disable-sync"
+    )
+    command = [
+        chromium,
+        *flags.split(),
+        *["--no-sandbox"] * (os.geteuid() == 0),
+        "--host-resolver-rules=MAP * ~NOTFOUND",
+    ]
     command += [f"--user-data-dir={tmp_path}", "--dump-dom", (evaluated / "report.html").as_uri()]
     page = subprocess.run(command, capture_output=True, text=True, timeout=120).stdout
     assert "<h2>Case &lt;script&gt;" in page
@@ -54,5 +72,7 @@ def test_four_hours_of_flicker_stay_under_5_mb(pipeline, tmp_path):
         tracks[level] = Track()
         for second, name in enumerate(random.choice(pipeline.ontology.names(level), 4 * 3600)):
             tracks[level].add(second, second + 1, str(name))
-    write_report(tmp_path / "report.html", pipeline, [ReportCase("long", {}, Timeline(tracks=tracks, end_s=4 * 3600))])
+    write_report(
+        tmp_path / "report.html", pipeline, [ReportCase("long", {}, Timeline(tracks=tracks, end_s=4 * 3600))]
+    )
     assert (tmp_path / "report.html").stat().st_size < 5e6

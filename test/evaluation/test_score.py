@@ -15,7 +15,10 @@ def score(capsys, tmp_path):
         for name, side in (("truth.csv", truth), ("predicted.csv", predicted)):
             if isinstance(side, str):
                 (tmp_path / name).write_text(side)
-        paths = [tmp_path / name if isinstance(side, str) else side for name, side in (("truth.csv", truth), ("predicted.csv", predicted))]
+        paths = [
+            tmp_path / name if isinstance(side, str) else side
+            for name, side in (("truth.csv", truth), ("predicted.csv", predicted))
+        ]
         surgwf("score", *paths, "--json", *options)
         return json.loads(capsys.readouterr().out)
 
@@ -27,7 +30,9 @@ def test_published_predictions_get_their_published_scores(score, shared):
     salads = score(folder / "salads" / "truth", folder / "salads" / "predicted", "--background", 0)
     found = [salads[name] for name in ("accuracy", "edit", "f1_10", "f1_25", "f1_50")]
     assert found == pytest.approx([59.29, 43.14, 52.24, 47.63, 37.43], abs=0.05)
-    assert score(folder / "cholec80" / "truth", folder / "cholec80" / "predicted")["accuracy"] == pytest.approx(86.94, abs=0.05)
+    assert score(folder / "cholec80" / "truth", folder / "cholec80" / "predicted")[
+        "accuracy"
+    ] == pytest.approx(86.94, abs=0.05)
 
 
 @pytest.mark.parametrize("fps", [1, 5, 25])
@@ -35,7 +40,9 @@ def test_a_worked_case_scores_the_same_at_any_frame_rate(score, fps):
     predicted = "frame,phase\n" + "".join(f"{n},{'aaaaaabb?c'[n // fps]}\n" for n in range(10 * fps))
     found = score("start,end,phase\n0,4,A\n4,10,B\n", predicted, "--fps", fps)
     # C is only predicted and scores 0. No class that is absent from both sides counts.
-    assert [found[name] for name in HEADLINE] == pytest.approx([60, 100 * (4 / 6 + 2 / 6 + 0) / 3, 200 / 3, 80, 80, 40])
+    assert [found[name] for name in HEADLINE] == pytest.approx(
+        [60, 100 * (4 / 6 + 2 / 6 + 0) / 3, 200 / 3, 80, 80, 40]
+    )
     assert (found["no_answer"], found["transition_delay_s"]) == pytest.approx((10, 2))
 
 
@@ -46,13 +53,26 @@ def test_calibration_error_is_the_gap_between_confidence_and_accuracy(score):
 
 def test_the_papers_tables_follow_their_definitions(score):
     truth = "start,end,phase,activity,blocking\n0,6,Preparing,AA1,\n6,10,Knotting,idle,ineffective\n"
-    found = score(truth, "start,end,phase,activity,blocking\n0,3,Preparing,AB1,\n3,8,Preparing,AA1,\n8,10,Knotting,idle,ineffective\n")
-    papers = {name: {tuple(row[:-1]) if name == "pmnet_table_2" else row[0]: row for row in table["rows"]} for name, table in found["papers"].items()}
+    found = score(
+        truth,
+        "start,end,phase,activity,blocking\n0,3,Preparing,AB1,\n3,8,Preparing,AA1,\n8,10,Knotting,idle,ineffective\n",
+    )
+    papers = {
+        name: {tuple(row[:-1]) if name == "pmnet_table_2" else row[0]: row for row in table["rows"]}
+        for name, table in found["papers"].items()
+    }
     assert papers["pmnet_table_3"]["Jaccard"] == ["Jaccard", 75, 50]
     assert papers["pmnet_table_2"]["Blocking Effectiveness Detection", "Recall"][-1] == 50
-    assert [papers[name]["Activity"][1] for name in ("rlls_table_3", "rlls_table_4", "rlls_table_4_predicted_gate")] == [0.5, 0.5, 0.38]
+    assert [
+        papers[name]["Activity"][1]
+        for name in ("rlls_table_3", "rlls_table_4", "rlls_table_4_predicted_gate")
+    ] == [0.5, 0.5, 0.38]
     assert papers["rlls_table_5"]["AA1"] == ["AA1", 1.0, 0.5, 0.67, 6]
-    assert [found["levels"][part]["mean"]["accuracy"] for part in ("instrument", "verb", "target")] == [50, 100, 100]
+    assert [found["levels"][part]["mean"]["accuracy"] for part in ("instrument", "verb", "target")] == [
+        50,
+        100,
+        100,
+    ]
 
 
 def test_edit_score_is_levenshtein():

@@ -47,9 +47,16 @@ def test_a_huge_frame_is_refused_from_its_header(side):
             decode(SimpleNamespace(**fields))
 
 
-@given(st.sampled_from([*RAW, "mono8", "h264"]), *[st.integers(0, 40)] * 2, st.integers(0, 200), st.integers(0, 9000))
+@given(
+    st.sampled_from([*RAW, "mono8", "h264"]),
+    *[st.integers(0, 40)] * 2,
+    st.integers(0, 200),
+    st.integers(0, 9000),
+)
 def test_any_header_decodes_or_is_refused(encoding, height, width, step, size):
-    message = SimpleNamespace(encoding=encoding, height=height, width=width, step=step, is_bigendian=0, data=bytes(size))
+    message = SimpleNamespace(
+        encoding=encoding, height=height, width=width, step=step, is_bigendian=0, data=bytes(size)
+    )
     try:
         assert decode(message).shape == (height, width, 3)
     except FrameError as error:

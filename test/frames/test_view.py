@@ -30,7 +30,12 @@ def test_stereo_takes_one_half(camera, stereo, time_s):
 
 @pytest.mark.parametrize(
     ("colour", "condition"),
-    [((9, 9, 9), "BLACK"), ((255, 250, 250), "BLOWN_OUT"), ((60, 130, 160), "OUT_OF_BODY"), ((99, 99, 99), "GREY")],
+    [
+        ((9, 9, 9), "BLACK"),
+        ((255, 250, 250), "BLOWN_OUT"),
+        ((60, 130, 160), "OUT_OF_BODY"),
+        ((99, 99, 99), "GREY"),
+    ],
 )
 def test_plain_pictures(colour, condition):
     assert judge(np.full((32, 32, 3), colour, np.uint8)) is Condition[condition]
@@ -50,5 +55,7 @@ def test_a_repeated_picture_freezes_and_a_new_one_thaws(camera):
 
 @pytest.mark.parametrize(("camera_hz", "rate_hz"), [(30, 30), (30, 5), (25, 5), (60, 5), (25, 10), (2, 5)])
 def test_the_gate_keeps_its_rate_through_jitter(camera_hz, rate_hz):
-    times = np.arange(100 * camera_hz) / camera_hz + np.random.default_rng(0).uniform(-0.004, 0.004, 100 * camera_hz)
+    times = np.arange(100 * camera_hz) / camera_hz + np.random.default_rng(0).uniform(
+        -0.004, 0.004, 100 * camera_hz
+    )
     assert sum(map(RateGate(rate_hz).due, times)) == pytest.approx(100 * min(camera_hz, rate_hz), abs=1)

@@ -34,7 +34,9 @@ def test_a_failed_save_leaves_the_old_bundle_and_a_good_one_keeps_notes(copy):
     old = load_bundle(copy)
     (copy / "notes.txt").write_text("mine")
     with pytest.raises(Exception, match="object"):
-        save_bundle(copy, old.manifest, {"heads": old.weights("heads"), "statistics": {"bad": np.array([None])}})
+        save_bundle(
+            copy, old.manifest, {"heads": old.weights("heads"), "statistics": {"bad": np.array([None])}}
+        )
     assert load_bundle(copy).id == old.id
     save_bundle(copy, old.manifest, {"heads": old.weights("heads"), "statistics": old.statistics})
     assert (copy / "notes.txt").read_text() == "mine"
@@ -64,7 +66,9 @@ def test_each_bundle_blanks_only_its_own_labels(tmp_path, camera):
         manifest = demo.manifest.model_copy(
             update={
                 "heads": demo.manifest.heads.model_copy(update={other: None}),
-                "ontology": demo.manifest.ontology.only(phases=name == "pmnet", hierarchy=name == "hierarchy"),
+                "ontology": demo.manifest.ontology.only(
+                    phases=name == "pmnet", hierarchy=name == "hierarchy"
+                ),
                 "domain_threshold": 1.0 if name == "pmnet" else 0.0,
             }
         )
@@ -74,6 +78,6 @@ def test_each_bundle_blanks_only_its_own_labels(tmp_path, camera):
     pipeline = Pipeline(Options(model=f"{tmp_path}/pmnet, {tmp_path}/hierarchy", device="torch")).load()
     workflow = pipeline.process(camera.render(15), 0).observation.workflow
     assert (workflow.status.name, list(workflow.labels)) == ("OUT_OF_DOMAIN", ["phase"])
-    assert len(pipeline._encoders) == 1
+    assert len(pipeline.encoders) == 1
     with pytest.raises(InputError, match="more than one"):
         Pipeline(Options(model=f"demo,{tmp_path}/pmnet"))

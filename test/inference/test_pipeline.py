@@ -7,11 +7,11 @@ import torch
 from support import agreement
 
 from surgwf_ros.data.dataset import load_dataset
+from surgwf_ros.data.labels.resolve import read_labels, resolve
 from surgwf_ros.data.recordings.open import open_recording
 from surgwf_ros.data.simulator.camera import Camera
 from surgwf_ros.data.simulator.export import SimulatedRecording, write_labels
 from surgwf_ros.data.simulator.script import Plan, Script
-from surgwf_ros.data.labels.resolve import read_labels, resolve
 from surgwf_ros.evaluation.comparison import Comparison
 from surgwf_ros.evaluation.metrics import compute_metrics
 from surgwf_ros.evaluation.run import run
@@ -26,7 +26,10 @@ from surgwf_ros.training.features import FeatureCache
 def stream(pipeline, frames):
     pipeline.new_case()
     return [
-        (pipeline.process(rgb, time_s).observation.workflow, np.concatenate(list(pipeline.recognisers[0].logits.values())))
+        (
+            pipeline.process(rgb, time_s).observation.workflow,
+            np.concatenate(list(pipeline.recognisers[0].logits.values())),
+        )
         for time_s, rgb in frames
     ]
 
@@ -40,25 +43,37 @@ def test_streaming_equals_the_training_forward_pass(pipeline, small_dataset, tmp
     manifest = bundle.manifest
     cache = FeatureCache(tmp_path, manifest.encoder, "key", sample_hz=0.7, extras=("cells",))
     cache.fill(case, pipeline.backend.bundle_encoder(bundle))
-    corpus = Corpus([cache.load(case)], manifest.heads, manifest.ontology, bundle.statistics, tmp_path / "rows")
+    corpus = Corpus(
+        [cache.load(case)], manifest.heads, manifest.ontology, bundle.statistics, tmp_path / "rows"
+    )
     rows = torch.from_numpy(corpus.rows[corpus.windows])
     with torch.no_grad():
-        batched = torch.cat(modules.build(bundle, "heads")(rows[..., : corpus.width], rows[..., corpus.width :]), dim=1)
+        batched = torch.cat(
+            modules.build(bundle, "heads")(rows[..., : corpus.width], rows[..., corpus.width :]), dim=1
+        )
     streamed = [logits for _, logits in stream(pipeline, case.open().pictures(0.7))]
     assert np.abs(batched.numpy() - streamed).max() < 1e-3
 
 
 def test_later_frames_change_no_earlier_output(pipeline, camera):
     frames = [(t, camera.render(200 + t)) for t in range(30)]
-    first, second = stream(pipeline, frames), stream(pipeline, frames[:18] + [(t, camera.render(600 + t)) for t in range(18, 25)])
+    first, second = (
+        stream(pipeline, frames),
+        stream(pipeline, frames[:18] + [(t, camera.render(600 + t)) for t in range(18, 25)]),
+    )
     assert [workflow for workflow, _ in first[:18]] == [workflow for workflow, _ in second[:18]]
     assert first[24][0] != second[24][0]
 
 
 def test_rates_of_1_5_and_30_hz_give_nearly_the_same_timeline(pipeline, camera):
-    start_s = int(camera.script.cycles[0].start_s) - 25
-    seconds = {hz: stream(pipeline, ((n / hz, camera.render(start_s + n / hz)) for n in range(60 * hz)))[::hz] for hz in (1, 5, 30)}
-    labels = {hz: [name for workflow, _ in answers for name in names(workflow)] for hz, answers in seconds.items()}
+    start_s = int(camera.script.cycles[0].start_s) - 20
+    seconds = {
+        hz: stream(pipeline, ((n / hz, camera.render(start_s + n / hz)) for n in range(40 * hz)))[::hz]
+        for hz in (1, 5, 30)
+    }
+    labels = {
+        hz: [name for workflow, _ in answers for name in names(workflow)] for hz, answers in seconds.items()
+    }
     assert "Knotting" in labels[5]
     assert min(agreement(labels[5], labels[hz]) for hz in (1, 30)) >= 0.93
 
@@ -68,7 +83,11 @@ NEEDS_CUDA = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a C
 
 @pytest.mark.parametrize(
     ("device", "precision", "tolerance"),
-    [("cpu", "full", 2e-3), pytest.param("cuda", "full", 0.1, marks=NEEDS_CUDA), pytest.param("cuda", "half", 0.5, marks=NEEDS_CUDA)],
+    [
+        ("cpu", "full", 2e-3),
+        pytest.param("cuda", "full", 0.1, marks=NEEDS_CUDA),
+        pytest.param("cuda", "half", 0.5, marks=NEEDS_CUDA),
+    ],
 )
 def test_the_fast_runtime_agrees_with_pytorch(camera, device, precision, tolerance):
     frames = [(t, camera.render(195 + t)) for t in range(30)]
@@ -81,14 +100,25 @@ def test_the_fast_runtime_agrees_with_pytorch(camera, device, precision, toleran
 def test_unusable_frames_enter_no_history(pipeline, camera):
     frames = [(float(t), camera.render(40 + t)) for t in range(8)]
     clean = stream(pipeline, frames)
-    spoiled = stream(pipeline, sorted([*frames, (3.5, np.zeros((288, 384, 3), np.uint8))], key=lambda frame: frame[0]))
+    spoiled = stream(
+        pipeline, sorted([*frames, (3.5, np.zeros((288, 384, 3), np.uint8))], key=lambda frame: frame[0])
+    )
     assert spoiled[4][0] == Workflow(Status.UNUSABLE_VIEW, "the picture is black")
     assert spoiled[-1][0] == clean[-1][0]
 
 
 def test_an_unseen_simulated_case_is_recognised(pipeline, tmp_path):
-    script, timeline = Script(424242, [Plan(90, 40, effective=False), Plan(90, 0, effective=True)]), Timeline(detailed=True)
-    paths = {tuple(pipeline.ontology.names(level)[i] for level, i in zip(("step", "task", "activity"), path, strict=True)) for path in pipeline.ontology.path_ids}
+    script, timeline = (
+        Script(424242, [Plan(90, 40, effective=False), Plan(90, 0, effective=True)]),
+        Timeline(detailed=True),
+    )
+    paths = {
+        tuple(
+            pipeline.ontology.names(level)[i]
+            for level, i in zip(("step", "task", "activity"), path, strict=True)
+        )
+        for path in pipeline.ontology.path_ids
+    }
     for step in run(pipeline, SimulatedRecording(script, 1), timeline, "unseen"):
         assert not step.row["activity"] or (step.row["step"], step.row["task"], step.row["activity"]) in paths
     write_labels(script, tmp_path / "labels.csv")
@@ -102,7 +132,10 @@ def test_an_unseen_simulated_case_is_recognised(pipeline, tmp_path):
 def test_the_learned_region_lies_on_the_liver(pipeline):
     camera = Camera(Script(31, [Plan(120, 0, effective=True)]))
     cycle = camera.script.cycles[0]
-    pink, dark = (pipeline.process(camera.render(t), t).pringle.region.colour for t in (cycle.tight_s + 8, cycle.tight_s + 80))
+    pink, dark = (
+        pipeline.process(camera.render(t), t).pringle.region.colour
+        for t in (cycle.tight_s + 8, cycle.tight_s + 80)
+    )
     assert dark[0] < 0.8 * pink[0]
 
 

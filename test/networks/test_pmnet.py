@@ -23,7 +23,14 @@ def close(found, expected, tolerance=1e-4):
 
 def test_eq_1_attention_mixes_a_clip_with_its_token():
     attention = SelfAttention(1, 1)
-    attention.load_state_dict({"qkv.weight": torch.ones(3, 1), "qkv.bias": torch.zeros(3), "proj.weight": T([[1.0]]), "proj.bias": T([0.0])})
+    attention.load_state_dict(
+        {
+            "qkv.weight": torch.ones(3, 1),
+            "qkv.bias": torch.zeros(3),
+            "proj.weight": T([[1.0]]),
+            "proj.bias": T([0.0]),
+        }
+    )
     clip = into_clips(T([[[1.0]]]), T([[[0.0]]]))[0]
     assert close(attention(clip).flatten(), [0.5, math.e / (1 + math.e)])
 
@@ -95,7 +102,11 @@ def test_eq_8_counts_only_errors_within_the_pair():
 
 def test_the_paper_presets_have_the_papers_sizes():
     pmnet, rlls = load_preset("pmnet-paper"), load_preset("rlls-paper")
-    assert (pmnet.encoder.name, pmnet.encoder.height, pmnet.encoder.width) == ("efficientnet_b3.ra2_in1k", 256, 256)
+    assert (pmnet.encoder.name, pmnet.encoder.height, pmnet.encoder.width) == (
+        "efficientnet_b3.ra2_in1k",
+        256,
+        256,
+    )
     assert (pmnet.heads.frames, pmnet.heads.pmnet.clip, pmnet.heads.pmnet.attention_layers) == (20, 4, 4)
     assert (rlls.encoder.name, rlls.encoder.height, rlls.encoder.width) == ("resnet50.a1_in1k", 256, 320)
 
@@ -103,5 +114,7 @@ def test_the_paper_presets_have_the_papers_sizes():
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
 def test_cuda_kernel_agrees_with_the_torch_scan():
     pytest.importorskip("mamba_ssm")
-    u, delta, a, b, c = (torch.rand(*shape, device="cuda") for shape in [(2, 9, 64)] * 2 + [(64, 16)] + [(2, 9, 16)] * 2)
+    u, delta, a, b, c = (
+        torch.rand(*shape, device="cuda") for shape in [(2, 9, 64)] * 2 + [(64, 16)] + [(2, 9, 16)] * 2
+    )
     assert torch.allclose(kernel_scan(u, delta, -a, b, c), torch_scan(u, delta, -a, b, c), atol=1e-3)

@@ -6,8 +6,8 @@ import time
 import pytest
 from rig import until
 from support import surgwf_process
-
 from surgwf_ros.msg import BlockingAlert, PringleState
+
 from surgwf_ros.nodes.plumbing import latched
 
 
@@ -17,13 +17,18 @@ def test_the_team_runs_the_clock_with_no_video(rig):
     assert not rig.call("correct_clamp", clamped=True, seconds_ago=-3.0).success
     assert rig.call("correct_clamp", clamped=True, seconds_ago=950.0).success
     alert = until(lambda: rig.alerts)[0]
-    assert (alert.kind, alert.priority) == (BlockingAlert.KIND_CLAMP_TIME_EXCEEDED, BlockingAlert.PRIORITY_HIGH)
+    assert (alert.kind, alert.priority) == (
+        BlockingAlert.KIND_CLAMP_TIME_EXCEEDED,
+        BlockingAlert.PRIORITY_HIGH,
+    )
     assert alert.onset.sec == pytest.approx(time.time(), abs=10)
     assert not rig.call("acknowledge_alert", id=99).success
     assert rig.call("acknowledge_alert", id=alert.id).success
     late = []
     rig.node.create_subscription(PringleState, "pringle_state", late.append, latched(1))
-    assert [(a.id, a.active, a.acknowledged) for a in until(lambda: late)[0].active_alerts] == [(alert.id, True, True)]
+    assert [(a.id, a.active, a.acknowledged) for a in until(lambda: late)[0].active_alerts] == [
+        (alert.id, True, True)
+    ]
     rig.call("set_clamp", data=False)
     until(lambda: rig.pringle[-1].clamp == PringleState.CLAMP_OPEN and not rig.alerts[-1].active)
     assert rig.pringle[-1].cumulative_s > 950
@@ -41,7 +46,9 @@ def test_a_killed_monitor_resumes_with_its_clock_and_alerts(rig):
     rig.monitor()
     after = rig.pringle[-1]
     assert (after.case_id, after.clamp) == (before.case_id, PringleState.CLAMP_CLOSED)
-    assert after.clamp_elapsed_s == pytest.approx(after.header.stamp.sec + after.header.stamp.nanosec / 1e9 - clamped_at, abs=1)
+    assert after.clamp_elapsed_s == pytest.approx(
+        after.header.stamp.sec + after.header.stamp.nanosec / 1e9 - clamped_at, abs=1
+    )
     assert before.active_alerts[0].id in [alert.id for alert in after.active_alerts]
     assert f"resumed {before.case_id}" in rig.log
 

@@ -5,7 +5,6 @@ import signal
 import psutil
 import pytest
 from rig import Rig, until
-
 from surgwf_ros.msg import PringleState, WorkflowState
 
 LAUNCH = ["ros2", "launch", "surgwf_ros"]
@@ -21,13 +20,18 @@ def launched(ros, loaded, camera, tmp_path, request):
 @pytest.mark.parametrize("launched", ["/surgwf"], indirect=True)
 def test_the_monitor_publishes_and_is_respawned_with_its_clock(launched, clip, tmp_path):
     (tmp_path / "p.yaml").write_text("/**: {ros__parameters: {clamp_limit_s: 600, image_topic: /overridden}}")
-    launch = launched.spawn([*LAUNCH, "monitor.launch.py", "image:=/camera", f"params_file:={tmp_path}/p.yaml"])
+    launch = launched.spawn(
+        [*LAUNCH, "monitor.launch.py", "image:=/camera", f"params_file:={tmp_path}/p.yaml"]
+    )
     launched.call("set_clamp", data=True)
     psutil.Process(launch.pid).children()[0].send_signal(signal.SIGKILL)
     until(lambda: "resumed" in launched.log)
     assert launched.run("replay", clip, "--speed", 0, "--to", "/camera").wait(120) == 0
     assert sum(state.status == WorkflowState.STATUS_OK for state in launched.workflow) >= 200
-    assert (launched.pringle[-1].clamp, launched.pringle[-1].clamp_limit_s) == (PringleState.CLAMP_CLOSED, 600)
+    assert (launched.pringle[-1].clamp, launched.pringle[-1].clamp_limit_s) == (
+        PringleState.CLAMP_CLOSED,
+        600,
+    )
 
 
 @pytest.mark.parametrize("launched", ["/surgwf_replay"], indirect=True)

@@ -8,7 +8,11 @@ from pathlib import Path
 
 from support import ROOT
 
-PREFIXES = [Path(prefix) for prefix in (*os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep), sys.prefix) if prefix]
+PREFIXES = [
+    Path(prefix)
+    for prefix in (*os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep), sys.prefix)
+    if prefix
+]
 
 
 def test_a_cpp_program_compiles_against_the_installed_messages(tmp_path):
@@ -34,7 +38,12 @@ def test_a_cpp_program_compiles_against_the_installed_messages(tmp_path):
 def test_an_interpreter_without_the_dependencies_is_named_with_the_fix(tmp_path):
     venv.create(tmp_path / "bare")
     python = tmp_path / "bare" / "bin" / "python3"
-    result = subprocess.run([python, ROOT / "scripts" / "surgwf", "monitor"], env={"PYTHONPATH": str(ROOT)}, capture_output=True, text=True)
+    result = subprocess.run(
+        [python, ROOT / "scripts" / "surgwf", "monitor"],
+        env={"PYTHONPATH": str(ROOT)},
+        capture_output=True,
+        text=True,
+    )
     assert (result.returncode, len(result.stderr.splitlines())) == (2, 1)
     assert str(python) in result.stderr
     assert "activate the virtual environment" in result.stderr

@@ -11,16 +11,18 @@ import cv2
 import numpy as np
 from rig import until
 from support import ROOT, SURGWF, agreement, read_csv, surgwf, surgwf_process, write_bag
+from surgwf_ros.msg import PringleState, WorkflowState
 
 from surgwf_ros.data.recordings.video import VideoWriter
-from surgwf_ros.msg import PringleState, WorkflowState
 
 
 def replayed(rig, *words):
     """Replay into the running monitor, and return the answer to each frame by its time."""
     heard = len(rig.workflow)
     assert rig.run("replay", *words).wait(120) == 0, rig.log
-    answers = [s for s in rig.workflow[heard:] if s.header.frame_id and s.status != WorkflowState.STATUS_NO_VIDEO]
+    answers = [
+        s for s in rig.workflow[heard:] if s.header.frame_id and s.status != WorkflowState.STATUS_NO_VIDEO
+    ]
     return {round(s.header.stamp.sec + s.header.stamp.nanosec / 1e9, 3): s for s in answers}
 
 
@@ -42,7 +44,11 @@ def test_replay_waits_for_a_slow_model_and_loses_no_frame(rig, camera, tmp_path)
     # An empty cache makes the model load for longer than the bag lasts.
     rig.monitor(env=os.environ | {"XDG_CACHE_HOME": str(tmp_path / "cold")})
     assert replay.wait(60) == 0
-    stamps = {s.header.stamp.sec + s.header.stamp.nanosec / 1e9 for s in rig.workflow if s.status == WorkflowState.STATUS_OK}
+    stamps = {
+        s.header.stamp.sec + s.header.stamp.nanosec / 1e9
+        for s in rig.workflow
+        if s.status == WorkflowState.STATUS_OK
+    }
     assert np.allclose(sorted(stamps), np.arange(50) / 5)
 
 
@@ -52,9 +58,17 @@ def test_bars_and_frame_rates_hardly_change_the_timeline(rig, camera, tmp_path):
     for fps, bar in ((25, 0), (30, 64), (60, 100)):
         with VideoWriter(tmp_path / f"{fps}.mp4", fps) as video:
             for n in range(20 * fps):
-                video.write(cv2.copyMakeBorder(camera.render(start_s + n / fps), 0, 0, bar, bar, cv2.BORDER_CONSTANT), n / fps)
+                video.write(
+                    cv2.copyMakeBorder(camera.render(start_s + n / fps), 0, 0, bar, bar, cv2.BORDER_CONSTANT),
+                    n / fps,
+                )
         rig.call("new_case")
-        timelines.append([(s.phase.name, s.task.name) for s in replayed(rig, tmp_path / f"{fps}.mp4", "--speed", 0).values()])
+        timelines.append(
+            [
+                (s.phase.name, s.task.name)
+                for s in replayed(rig, tmp_path / f"{fps}.mp4", "--speed", 0).values()
+            ]
+        )
     assert ("Knotting" in timelines[0][-1], len(timelines[0])) == (True, 100)
     assert min(agreement(timelines[0], other) for other in timelines[1:]) >= 0.95
 
@@ -63,7 +77,9 @@ def test_the_demo_runs_with_no_terminal_and_writes_a_report(loaded, tmp_path):
     result = surgwf_process("demo", "--out", tmp_path, "--speed", 0, stdin=subprocess.DEVNULL, cwd=tmp_path)
     assert result.returncode == 0, result.stderr
     assert result.stdout.count("ALERT") == 1
-    assert result.stdout.index("blocking effective") < result.stdout.index("ALERT: Blocking looks ineffective")
+    assert result.stdout.index("blocking effective") < result.stdout.index(
+        "ALERT: Blocking looks ineffective"
+    )
     assert "2 of 2 cycles found" in (tmp_path / "report.html").read_text()
 
 
@@ -71,7 +87,9 @@ def test_watch_has_keys_and_rings(rig):
     rig.monitor(clamp_limit_s=1)
     pid, terminal = pty.fork()
     if not pid:
-        os.execve(sys.executable, [*SURGWF, "watch", "--namespace", rig.namespace], os.environ | {"TERM": "xterm"})
+        os.execve(
+            sys.executable, [*SURGWF, "watch", "--namespace", rig.namespace], os.environ | {"TERM": "xterm"}
+        )
     screen = bytearray()
 
     def shows(text):

@@ -7,16 +7,18 @@ import pytest
 from rclpy.parameter import Parameter
 from rig import until
 from rosgraph_msgs.msg import Clock
+from surgwf_ros.msg import BlockingAlert, WorkflowState
 
 from surgwf_ros.inference import messages
-from surgwf_ros.msg import BlockingAlert, WorkflowState
 from surgwf_ros.nodes.monitor import MonitorNode
 from surgwf_ros.nodes.plumbing import fill
 
 
 def clamp_clock(states):
     """Return the node's time and the clamp's for each state."""
-    return np.array([(s.header.stamp.sec + s.header.stamp.nanosec / 1e9, s.clamp_elapsed_s) for s in states]).T
+    return np.array(
+        [(s.header.stamp.sec + s.header.stamp.nanosec / 1e9, s.clamp_elapsed_s) for s in states]
+    ).T
 
 
 def test_useless_and_leaping_stamps_leave_the_clock_at_real_speed(rig):
@@ -24,7 +26,14 @@ def test_useless_and_leaping_stamps_leave_the_clock_at_real_speed(rig):
     publisher = rig.publisher()
     rig.call("set_clamp", data=True)
     heard = until(lambda: rig.pringle[-1].cycle and len(rig.pringle))
-    for stamp in (lambda t: 0, lambda t: 77, lambda t: 77 + t / 1e9, lambda t: 9e8 + t, lambda t: 1e9 + t, lambda t: 5 + t):
+    for stamp in (
+        lambda t: 0,
+        lambda t: 77,
+        lambda t: 77 + t / 1e9,
+        lambda t: 9e8 + t,
+        lambda t: 1e9 + t,
+        lambda t: 5 + t,
+    ):
         rig.stream(publisher, 1.2, lambda t, stamp=stamp: rig.image(stamp_s=stamp(t)))
     node_s, clamp_s = clamp_clock(rig.pringle[heard:])
     assert (np.diff(clamp_s) >= 0).all()
@@ -45,7 +54,9 @@ def test_simulated_time_is_honoured_through_pauses_and_leaps(rig):
     until(clock.get_subscription_count)
 
     def run(start_s):
-        rig.stream(clock, 1, lambda t: fill(Clock(), messages.Message(clock=messages.stamp(start_s + 10 * t))))
+        rig.stream(
+            clock, 1, lambda t: fill(Clock(), messages.Message(clock=messages.stamp(start_s + 10 * t)))
+        )
 
     run(990)
     time.sleep(0.3)
@@ -61,7 +72,10 @@ def test_simulated_time_is_honoured_through_pauses_and_leaps(rig):
 
 
 def test_a_model_that_stalls_or_raises_holds_nothing_up(rig):
-    overrides = [Parameter(name, value=value) for name, value in {"state_dir": "", "clamp_limit_s": 1, "rate_hz": 20}.items()]
+    overrides = [
+        Parameter(name, value=value)
+        for name, value in {"state_dir": "", "clamp_limit_s": 1, "rate_hz": 20}.items()
+    ]
     node = MonitorNode(cli_args=["--ros-args", "-r", f"__ns:={rig.namespace}"], parameter_overrides=overrides)
     recognise, stalled, seen = node.pipeline.recognise, [], []
 

@@ -8,7 +8,6 @@ from rclpy.qos import qos_profile_sensor_data
 from rig import until
 from sensor_msgs.msg import CompressedImage, Image
 from support import ROOT
-
 from surgwf_ros.msg import BlockingAlert, PringleState, WorkflowState
 
 
@@ -38,7 +37,11 @@ def test_1080p_from_a_reliable_depth_1_publisher_keeps_the_rate(rig):
 
 def test_a_late_camera_and_its_replacements_need_no_restart(rig):
     rig.monitor()
-    for kind, qos, size in ((Image, 1, (640, 480)), (Image, qos_profile_sensor_data, (320, 240)), (CompressedImage, 1, (1300, 1024))):
+    for kind, qos, size in (
+        (Image, 1, (640, 480)),
+        (Image, qos_profile_sensor_data, (320, 240)),
+        (CompressedImage, 1, (1300, 1024)),
+    ):
         publisher = rig.publisher(kind, qos)
         fields = (raw_fields if kind is Image else compressed_fields)(rig.picture(size))
         assert rig.answer(publisher, fields).phase.name == "Preparing"
@@ -71,13 +74,20 @@ def test_every_encoding_gives_the_same_colour(rig):
 def test_padded_rows_give_the_same_pixels(rig):
     rig.monitor(rate_hz=60)
     publisher, rgb = rig.publisher(), rig.picture((1301, 976))
-    assert (region_colour(rig, publisher, raw_fields(rgb, padding=1)) == region_colour(rig, publisher, raw_fields(rgb))).all()
+    assert (
+        region_colour(rig, publisher, raw_fields(rgb, padding=1))
+        == region_colour(rig, publisher, raw_fields(rgb))
+    ).all()
 
 
 def test_bad_frames_are_counted_named_once_and_survived(rig):
     rig.monitor(rate_hz=60)
     publisher, good = rig.publisher(), raw_fields(rig.picture())
-    for fields, cause in ((good | {"data": b"short"}, "5 bytes"), (good | {"encoding": "h264"}, "h264"), (good | {"height": 10**6}, "limit")):
+    for fields, cause in (
+        (good | {"data": b"short"}, "5 bytes"),
+        (good | {"encoding": "h264"}, "h264"),
+        (good | {"height": 10**6}, "limit"),
+    ):
         for _ in range(2):
             state = rig.answer(publisher, fields)
         assert (state.status, state.phase.id) == (WorkflowState.STATUS_UNUSABLE_VIEW, -1)
@@ -95,7 +105,9 @@ def test_bad_frames_are_counted_named_once_and_survived(rig):
 def test_a_grey_picture_gives_no_verdict_and_says_why(rig):
     rig.monitor()
     rig.call("set_clamp", data=True)
-    rig.answer(rig.publisher(CompressedImage), compressed_fields(rig.picture(), "yuv422_yuy2; jpeg compressed mono8"))
+    rig.answer(
+        rig.publisher(CompressedImage), compressed_fields(rig.picture(), "yuv422_yuy2; jpeg compressed mono8")
+    )
     until(lambda: "grey" in rig.pringle[-1].blocking_reason)
     assert rig.pringle[-1].blocking == PringleState.BLOCKING_UNKNOWN
 
@@ -106,7 +118,9 @@ def test_bursts_of_loss_keep_time_and_warn(rig):
     rig.stream(publisher, 4.3, lambda t: rig.image(stamp_s=100 + t) if t % 2 < 0.2 else None, hz=30)
     until(lambda: "lost" in rig.health()[0].message)
     answered = [state for state in rig.workflow if state.status == WorkflowState.STATUS_OK]
-    offsets = [state.case_time_s - state.header.stamp.sec - state.header.stamp.nanosec / 1e9 for state in answered]
+    offsets = [
+        state.case_time_s - state.header.stamp.sec - state.header.stamp.nanosec / 1e9 for state in answered
+    ]
     assert np.ptp(offsets) < 0.01
     assert {state.phase.name for state in answered} == {"Preparing"}
     assert {"device", "input_rate_hz", "frames_dropped", "encoder_latency_ms"} <= rig.health()[1].keys()
@@ -123,7 +137,12 @@ def test_unusable_and_missing_video_blank_the_labels_while_the_clock_runs(rig):
     still = raw_fields(rig.picture())
     until(lambda: "frozen" in rig.answer(publisher, still).reason)
     last = rig.answer(publisher)
-    until(lambda: BlockingAlert.KIND_MONITORING_LOST in rig.active() and rig.workflow[-1].status == WorkflowState.STATUS_NO_VIDEO)
+    until(
+        lambda: (
+            BlockingAlert.KIND_MONITORING_LOST in rig.active()
+            and rig.workflow[-1].status == WorkflowState.STATUS_NO_VIDEO
+        )
+    )
     stale = rig.workflow[-1]
     assert (stale.phase.id, stale.header.frame_id) == (-1, last.header.frame_id)
     assert stale.frame_age_s > 1
@@ -142,15 +161,32 @@ def test_the_overlay_shows_tissue_and_blanks_the_theatre(rig):
     rig.monitor()
     publisher, overlays = rig.publisher(), []
     rig.node.create_subscription(Image, "overlay", overlays.append, 5)
-    for fields, shown in ((None, True), (raw_fields(np.full((240, 320, 3), (60, 130, 160), np.uint8)), False)):
+    for fields, shown in (
+        (None, True),
+        (raw_fields(np.full((240, 320, 3), (60, 130, 160), np.uint8)), False),
+    ):
         header = rig.answer(publisher, fields).header
-        overlay = until(lambda header=header: next((o for o in overlays if (o.header.stamp.sec, o.header.stamp.nanosec) >= (header.stamp.sec, header.stamp.nanosec)), None))
+        overlay = until(
+            lambda header=header: next(
+                (
+                    o
+                    for o in overlays
+                    if (o.header.stamp.sec, o.header.stamp.nanosec)
+                    >= (header.stamp.sec, header.stamp.nanosec)
+                ),
+                None,
+            )
+        )
         assert np.reshape(overlay.data, (overlay.height, overlay.width, 3))[200:350].any() == shown
 
 
 def test_the_shipped_dds_profile_parses(rig):
     # Its UDP transport would reach beyond loopback, so only its shared memory is used here.
-    profile = (ROOT / "config" / "fastdds_large_images.xml").read_text().replace("          <transport_id>udp</transport_id>\n", "")
+    profile = (
+        (ROOT / "config" / "fastdds_large_images.xml")
+        .read_text()
+        .replace("          <transport_id>udp</transport_id>\n", "")
+    )
     (rig.folder / "profile.xml").write_text(profile)
     rig.monitor(env=os.environ | {"FASTRTPS_DEFAULT_PROFILES_FILE": str(rig.folder / "profile.xml")})
     assert rig.answer(rig.publisher()).status == WorkflowState.STATUS_OK

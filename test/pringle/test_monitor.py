@@ -109,7 +109,11 @@ def test_short_reperfusion_and_the_total():
 def test_ineffective_blocking_is_raised_once_with_its_region_and_retightening_reopens_it():
     theatre, box = Theatre(), (0.1, 0.2, 0.3, 0.4)
     theatre.see(PREPARE, 20, KNOT, 10, region=Region(RegionSource.LEARNED, box, (150, 70, 60)))
-    failing = {"ineffective": 0.95, "settle_s": 30, "region": Region(RegionSource.LEARNED, box, (146, 70, 60))}
+    failing = {
+        "ineffective": 0.95,
+        "settle_s": 30,
+        "region": Region(RegionSource.LEARNED, box, (146, 70, 60)),
+    }
     assert theatre.see(RESECT, 35, **failing).blocking is Blocking.UNKNOWN
     (alert,) = theatre.see(RESECT, 200, **failing).active_alerts
     assert alert.concern.region.box == box
@@ -148,7 +152,11 @@ def test_on_never_shortens_and_recognition_never_stops_the_teams_clock():
     assert theatre.raised() == [Kind.CLAMP_UNCERTAIN]
     theatre.monitor.set_clamp(False, 10)
     state = theatre.see()
-    assert (state.last_clamp_s, state.reperfusion_s, state.active_alerts) == (pytest.approx(130), pytest.approx(10), ())
+    assert (state.last_clamp_s, state.reperfusion_s, state.active_alerts) == (
+        pytest.approx(130),
+        pytest.approx(10),
+        (),
+    )
 
 
 def test_after_off_only_a_new_knotting_starts_a_cycle():
@@ -173,7 +181,9 @@ def test_a_bad_correction_is_refused(seconds):
 
 
 EVENTS = st.one_of(
-    st.tuples(st.sampled_from([PREPARE, KNOT, RESECT, RELEASE, FINISH, BLIND]), st.integers(1, 14), st.floats(0, 1)),
+    st.tuples(
+        st.sampled_from([PREPARE, KNOT, RESECT, RELEASE, FINISH, BLIND]), st.integers(1, 14), st.floats(0, 1)
+    ),
     st.tuples(st.sampled_from(["on", "off", "leap", "late", "acknowledge"]), st.integers(0, 90), st.just(0)),
 )
 

@@ -21,14 +21,22 @@ from surgwf_ros.training.import_pmnet import ENCODER, read_checkpoint
 @pytest.fixture(scope="module")
 def imported(shared, tmp_path_factory):
     """A bundle from a checkpoint that has the authors' layout and stand-in weights."""
-    folder, backbone, tensors = tmp_path_factory.mktemp("import"), modules.build_encoder(ENCODER, None).backbone.state_dict(), {}
+    folder, backbone, tensors = (
+        tmp_path_factory.mktemp("import"),
+        modules.build_encoder(ENCODER, None).backbone.state_dict(),
+        {},
+    )
     with (shared / "pmnet_release" / "tensors.tsv").open() as file:
         for row in csv.DictReader(file, delimiter="\t"):
             if row["timm_name"]:
                 tensors[row["name"]] = backbone[row["timm_name"]]
             else:
-                noise = np.random.RandomState(zlib.crc32(row["name"].encode())).standard_normal([*map(int, row["shape"].split("x"))])
-                tensors[row["name"]] = torch.tensor(float(row["mean"]) + float(row["std"]) * noise, dtype=torch.float32)
+                noise = np.random.RandomState(zlib.crc32(row["name"].encode())).standard_normal(
+                    [*map(int, row["shape"].split("x"))]
+                )
+                tensors[row["name"]] = torch.tensor(
+                    float(row["mean"]) + float(row["std"]) * noise, dtype=torch.float32
+                )
     torch.save({"model": tensors, "args": argparse.Namespace(lr=1)}, folder / "checkpoint.pth")
     surgwf("import-pmnet", folder / "checkpoint.pth", "--out", folder / "bundle")
     return folder / "bundle"
@@ -39,10 +47,19 @@ def test_release_parity(imported, shared, device):
     bundle = load_bundle(imported)
     encoder, heads = Backend(device).bundle_encoder(bundle), Backend(device).bundle_heads(bundle)
     for case in json.loads((shared / "pmnet_release" / "expected.json").read_text()):
-        frames = np.random.RandomState(case["seed"]).randint(0, 256, (20, 7, 7, 3)).astype(np.uint8).repeat(32, 1).repeat(32, 2)
+        frames = (
+            np.random.RandomState(case["seed"])
+            .randint(0, 256, (20, 7, 7, 3))
+            .astype(np.uint8)
+            .repeat(32, 1)
+            .repeat(32, 2)
+        )
         features = np.array([encoder(frame[None])[0][0].copy() for frame in frames])
         box = tuple(edge / 224 for edge in case["box"])
-        extras = np.array([[*release_colour(frame, box_colour(frame, box)), case["progress"]] for frame in frames], np.float32)
+        extras = np.array(
+            [[*release_colour(frame, box_colour(frame, box)), case["progress"]] for frame in frames],
+            np.float32,
+        )
         phase, blocking = heads(features[None], extras[None])
         assert extras[-1, :3] == pytest.approx(case["colour"], abs=1e-3)
         assert phase[0] == pytest.approx(case["phase_logits"], abs=1e-3)
@@ -61,7 +78,9 @@ def test_the_inputs_stay_in_range_through_three_long_cycles():
     for phase, seconds in [(0, 3000), *[(1, 16), (2, 1500), (3, 10), (2, 300)] * 3]:
         for step in range(3 * seconds):
             time_s += 1 / 3
-            window, _, _ = history.push(time_s, Encoded(np.array([time_s]), None, None, np.zeros((4, 4, 3), np.uint8)), None)
+            window, _, _ = history.push(
+                time_s, Encoded(np.array([time_s]), None, None, np.zeros((4, 4, 3), np.uint8)), None
+            )
             history.note(phase)
             assert 0 <= window[-1, -1] <= 1
             at_knotting += [window[-1, -1]] * (phase == 1 and step == 0)
@@ -74,7 +93,18 @@ def test_the_inputs_stay_in_range_through_three_long_cycles():
 
 
 def test_calibrate_fits_the_domain_check_and_clears_the_flag(imported, small_dataset, tmp_path):
-    surgwf("calibrate", small_dataset, "--model", imported, "--out", tmp_path / "out", "--rate", 0.25, "--device", "cpu")
+    surgwf(
+        "calibrate",
+        small_dataset,
+        "--model",
+        imported,
+        "--out",
+        tmp_path / "out",
+        "--rate",
+        0.25,
+        "--device",
+        "cpu",
+    )
     bundle = load_bundle(tmp_path / "out")
     assert bundle.validated
     assert not load_bundle(imported).validated
@@ -108,5 +138,13 @@ def test_a_wrong_file_is_named_and_runs_no_code(tmp_path):
 
 
 def test_a_deepspeed_file_with_its_own_objects_loads(tmp_path):
-    torch.save({"module": {"a": torch.ones(2).half()}, "best": np.float64(0.5), "dir": tmp_path, "args": argparse.Namespace()}, tmp_path / "a.pt")
+    torch.save(
+        {
+            "module": {"a": torch.ones(2).half()},
+            "best": np.float64(0.5),
+            "dir": tmp_path,
+            "args": argparse.Namespace(),
+        },
+        tmp_path / "a.pt",
+    )
     assert read_checkpoint(tmp_path / "a.pt")["a"].tolist() == [1, 1]

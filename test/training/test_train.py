@@ -16,7 +16,16 @@ from surgwf_ros.inference.modules import build, build_encoder
 from surgwf_ros.inference.pipeline import Options, Pipeline
 from surgwf_ros.pringle.evidence import RegionSource
 
-SMALL = ["--device", "cpu", "--set", "encoder.height=128", "--set", "encoder.width=128", "--set", "recipe.batch=12"]
+SMALL = [
+    "--device",
+    "cpu",
+    "--set",
+    "encoder.height=128",
+    "--set",
+    "encoder.width=128",
+    "--set",
+    "recipe.batch=12",
+]
 
 
 def losses(bundle):
@@ -26,8 +35,14 @@ def losses(bundle):
 
 def variant(small_dataset, folder, **changes):
     """Copy the data set with other splits for some cases, or None to leave them out."""
-    values = yaml.safe_load(shutil.copytree(small_dataset.parent, folder).joinpath("dataset.yaml").read_text())
-    values["cases"] = [case | {"split": split} for case in values["cases"] if (split := changes.get(case["id"], case["split"]))]
+    values = yaml.safe_load(
+        shutil.copytree(small_dataset.parent, folder).joinpath("dataset.yaml").read_text()
+    )
+    values["cases"] = [
+        case | {"split": split}
+        for case in values["cases"]
+        if (split := changes.get(case["id"], case["split"]))
+    ]
     (folder / "dataset.yaml").write_text(yaml.safe_dump(values))
     return folder / "dataset.yaml"
 
@@ -48,14 +63,23 @@ def test_a_trained_bundle_is_calibrated_and_recognises_a_new_case(trained, small
 
 
 def test_evaluate_refuses_a_training_case_unless_asked(trained, small_dataset, tmp_path):
-    command = ["evaluate", variant(small_dataset, tmp_path / "data", c0="test", c3=None), "--model", trained, "--out", tmp_path]
+    command = [
+        "evaluate",
+        variant(small_dataset, tmp_path / "data", c0="test", c3=None),
+        "--model",
+        trained,
+        "--out",
+        tmp_path,
+    ]
     with pytest.raises(InputError, match="c0 was used to train"):
         surgwf(*command)
     surgwf(*command, "--allow-seen", "--device", "torch", "--rate", 0.2)
     assert json.loads((tmp_path / "metrics.json").read_text())["seen_in_training"] == ["c0"]
 
 
-def test_a_killed_run_resumes_to_the_same_weights_and_spares_the_old_bundle(trained, small_dataset, tmp_path, caplog):
+def test_a_killed_run_resumes_to_the_same_weights_and_spares_the_old_bundle(
+    trained, small_dataset, tmp_path, caplog
+):
     out = shutil.copytree(load_bundle().folder, tmp_path / "bundle")
     words = ["train", small_dataset, "--out", out, "--overwrite", "--steps", "60", *SMALL]
     process = subprocess.Popen([*SURGWF, *words, "--set", "recipe.checkpoint_every_s=0"])
@@ -73,19 +97,39 @@ def test_a_killed_run_resumes_to_the_same_weights_and_spares_the_old_bundle(trai
 
 def test_transfer_with_only_good_clamps_and_no_boxes_claims_neither(trained, small_dataset, tmp_path, camera):
     dataset = variant(small_dataset, tmp_path / "data", c1=None, c2="train")
-    surgwf("train", dataset, "--out", tmp_path / "new", "--from", trained, "--embed-encoder", "--steps", 2, *SMALL)
+    surgwf(
+        "train",
+        dataset,
+        "--out",
+        tmp_path / "new",
+        "--from",
+        trained,
+        "--embed-encoder",
+        "--steps",
+        2,
+        *SMALL,
+    )
     new, old = load_bundle(tmp_path / "new"), load_bundle(trained)
-    assert new.weights("heads")["pmnet.embed.1.weight"] == pytest.approx(old.weights("heads")["pmnet.embed.1.weight"], abs=0.01)
+    assert new.weights("heads")["pmnet.embed.1.weight"] == pytest.approx(
+        old.weights("heads")["pmnet.embed.1.weight"], abs=0.01
+    )
     assert new.manifest.blocking is None and new.weights("encoder")
     assert "c1" in [case.id for case in new.manifest.training.cases]
-    evidence = Pipeline(Options(model=str(new.folder), device="torch")).load().recognise(camera.render(260), 0).evidence
+    evidence = (
+        Pipeline(Options(model=str(new.folder), device="torch"))
+        .load()
+        .recognise(camera.render(260), 0)
+        .evidence
+    )
     assert (evidence.ineffective, evidence.region.source) == (None, RegionSource.FIXED)
     assert "both good and failed" in evidence.no_verdict
 
 
 def test_one_case_is_too_few(small_dataset, tmp_path):
     with pytest.raises(InputError, match="at least two"):
-        surgwf("train", variant(small_dataset, tmp_path / "data", c1=None, c2=None), "--out", tmp_path / "out")
+        surgwf(
+            "train", variant(small_dataset, tmp_path / "data", c1=None, c2=None), "--out", tmp_path / "out"
+        )
 
 
 @pytest.mark.parametrize(
@@ -96,14 +140,40 @@ def test_one_case_is_too_few(small_dataset, tmp_path):
     ],
 )
 def test_the_paper_presets_fine_tune_their_encoder(small_dataset, tmp_path, preset, processes, changes):
-    """Shrunk to fit two cores. benchmarks/paper_training.py runs them at full size."""
-    torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", "--master-addr=127.0.0.1"]
+    """Shrunk to fit two cores."""
+    torchrun = [
+        sys.executable,
+        "-m",
+        "torch.distributed.run",
+        "--nproc-per-node=2",
+        "--master-addr=127.0.0.1",
+    ]
     command = [*torchrun, "--master-port=29617", "-m", "surgwf_ros"] if processes > 1 else SURGWF
-    settings = [word for change in f"encoder.height=128 encoder.width=128 recipe.batch=4 {changes}".split() for word in ("--set", change)]
+    settings = [
+        word
+        for change in f"encoder.height=128 encoder.width=128 recipe.batch=4 {changes}".split()
+        for word in ("--set", change)
+    ]
     dataset = variant(small_dataset, tmp_path / "data", c1=None)
-    words = ["train", dataset, "--out", tmp_path / "out", "--preset", preset, "--steps", "10", "--device", "torch", *settings]
+    words = [
+        "train",
+        dataset,
+        "--out",
+        tmp_path / "out",
+        "--preset",
+        preset,
+        "--steps",
+        "10",
+        "--device",
+        "torch",
+        *settings,
+    ]
     subprocess.run([*command, *words], check=True, timeout=400)
     bundle, curve = load_bundle(tmp_path / "out"), losses(tmp_path / "out")
     assert np.mean(curve[-3:]) < np.mean(curve[:3])
-    assert build(bundle, "encoder").digest() == bundle.manifest.encoder_sha256 != build_encoder(bundle.manifest.encoder, None).digest()
+    assert (
+        build(bundle, "encoder").digest()
+        == bundle.manifest.encoder_sha256
+        != build_encoder(bundle.manifest.encoder, None).digest()
+    )
     assert not (tmp_path / "out.run" / "scratch").exists()

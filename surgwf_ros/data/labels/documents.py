@@ -67,12 +67,18 @@ def _multibypass(document: dict[str, Any], path: Path) -> RawLabels:
 
 
 def _cholect50(document: dict[str, Any], path: Path) -> RawLabels:
-    labels, names, frame_s = RawLabels(sampled=True), document["categories"], 1 / float(document.get("fps", 1))
+    labels, names, frame_s = (
+        RawLabels(sampled=True),
+        document["categories"],
+        1 / float(document.get("fps", 1)),
+    )
     for frame, rows in document["annotations"].items():
         span, where = (int(frame) * frame_s, (int(frame) + 1) * frame_s), f"{path}, frame {frame}"
         triplets = [names["triplet"][str(int(row[0]))] for row in rows if row[0] >= 0]
         acting = [triplet for triplet in triplets if "null_verb" not in triplet]
-        main = min(acting, key=lambda triplet: (_MAIN_FIRST.index(triplet.split(",")[0]), triplet), default="idle")
+        main = min(
+            acting, key=lambda triplet: (_MAIN_FIRST.index(triplet.split(",")[0]), triplet), default="idle"
+        )
         labels.columns["activity"].append(Segment(*span, main, where))
         if rows and rows[0][-1] >= 0:
             labels.columns["phase"].append(Segment(*span, str(int(rows[0][-1])), where))
@@ -82,7 +88,9 @@ def _cholect50(document: dict[str, Any], path: Path) -> RawLabels:
 def _label_studio(document: Any, path: Path, fps: float | None, recording: str) -> RawLabels:
     if isinstance(document, list) and len(document) > 1:
         stem = re.compile(rf"(?<![A-Za-z0-9]){re.escape(Path(recording).stem)}\.\w+")
-        document = [task for task in document if recording and stem.search(str(task.get("data") or task.get("video")))]
+        document = [
+            task for task in document if recording and stem.search(str(task.get("data") or task.get("video")))
+        ]
         if len(document) != 1:
             raise InputError(f"{path} holds several tasks, and not just one for the video {recording!r}")
     stated = re.search(r'framerate=\\"([\d.]+)', json.dumps(document), re.IGNORECASE)
@@ -92,7 +100,12 @@ def _label_studio(document: Any, path: Path, fps: float | None, recording: str) 
             regions = () if part.get("was_cancelled") else _having(part, "timelinelabels")
             for number, region in enumerate(regions, start=1):
                 labels.columns["label"] += [
-                    Segment((span["start"] - 1) * labels.frame_s, span["end"] * labels.frame_s, name, f"{path}, region {number}")
+                    Segment(
+                        (span["start"] - 1) * labels.frame_s,
+                        span["end"] * labels.frame_s,
+                        name,
+                        f"{path}, region {number}",
+                    )
                     for span in region["ranges"]
                     for name in region["timelinelabels"]
                 ]
@@ -105,5 +118,7 @@ def _boxes(document: dict[str, Any], path: Path, fps: float | None) -> RawLabels
     for frame, corners in document.items():
         if corners:
             box = " ".join(str(float(value)) for corner in corners for value in corner)
-            labels.columns["box"].append(Segment(int(frame) * frame_s, (int(frame) + 1) * frame_s, box, f"{path}, frame {frame}"))
+            labels.columns["box"].append(
+                Segment(int(frame) * frame_s, (int(frame) + 1) * frame_s, box, f"{path}, frame {frame}")
+            )
     return labels

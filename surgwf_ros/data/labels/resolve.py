@@ -90,7 +90,9 @@ def _name(column: str, label: str, ontology: Ontology | None, first_label: int) 
     if column in _VERDICTS:
         verdict = _VERDICTS[column].get(fold(re.sub(r"[.,]0+$", "", label)), "")
         if not verdict and word not in _UNLABELLED_WORDS:
-            raise InputError(f"unknown {column} {label!r}; the nearest known name is {nearest(label, _VERDICTS[column])!r}")
+            raise InputError(
+                f"unknown {column} {label!r}; the nearest known name is {nearest(label, _VERDICTS[column])!r}"
+            )
         return column, "" if label == "-1" else verdict
     if column not in (*LEVELS, "label"):
         return column, label
@@ -98,7 +100,11 @@ def _name(column: str, label: str, ontology: Ontology | None, first_label: int) 
         special = _IDLE if column == "activity" and word in _IDLE_WORDS else ""
         return column, special or re.sub(r"^0*(\d+)(\.0+)?$", r"\1", label)
     if column == "label":
-        owners = [level for level in ontology.levels if not word.isdigit() and ontology.find(level, label) is not None]
+        owners = [
+            level
+            for level in ontology.levels
+            if not word.isdigit() and ontology.find(level, label) is not None
+        ]
         if word.isdigit() and len(ontology.levels) > 1 and not ontology.phases:
             raise InputError("say in the header which level these numbers belong to")
         guess = nearest(label, (name for level in ontology.levels for name in ontology.names(level)))
@@ -121,7 +127,11 @@ def _box(label: str, *, sized: bool) -> str:
     if fold(label) in _UNLABELLED_WORDS:
         return ""
     parts = label.split()
-    numbers = [part.replace(",", ".") for part in parts] if len(parts) == 4 and ", " not in label else re.findall(r"-?[\d.]+", label)
+    numbers = (
+        [part.replace(",", ".") for part in parts]
+        if len(parts) == 4 and ", " not in label
+        else re.findall(r"-?[\d.]+", label)
+    )
     try:
         x1, y1, x2, y2 = map(float, numbers)
     except ValueError:

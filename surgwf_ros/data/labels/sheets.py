@@ -19,7 +19,9 @@ Rows = Iterator[tuple[int, list[str]]]  # Each with its number in the file.
 def read_text(path: Path) -> str:
     if path.stat().st_size > MAX_BYTES:
         raise InputError(f"{path} is over the limit of {MAX_BYTES // 10**6} MB for a label file")
-    text = charset_normalizer.from_bytes(path.read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
+    text = charset_normalizer.from_bytes(
+        path.read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1
+    ).best()
     if text is None:
         raise InputError(f"{path} is not text; save it as CSV or xlsx")
     return str(text)

@@ -2,7 +2,7 @@
 
 import math
 import re
-from itertools import chain, islice
+from itertools import chain, islice, pairwise
 from pathlib import Path
 from statistics import median_low
 from typing import NamedTuple
@@ -19,12 +19,30 @@ _TIME_HEADER = re.compile(
     r"(?:in)?(?P<unit>s|secs?|seconds?|ms|millis\w*|mins?|minutes?|frames?|h*m+ss|id|idx|index|no|number|num)?"
 )
 _NAMES = {
-    **{fold(name): level for level in LEVELS for name in (level, PLURALS[level], level + "name", level + "label")},
+    **{
+        fold(name): level
+        for level in LEVELS
+        for name in (level, PLURALS[level], level + "name", level + "label")
+    },
     **{fold(name): name for level in LEVELS for name in (f"{level}_id", f"{level}_confidence")},
-    **{name: name for name in (*TRIPLET, "effective", "blocking", "box", "x1", "y1", "x2", "y2", "x", "y", "w", "h")},
-    **{"xmin": "x1", "ymin": "y1", "xmax": "x2", "ymax": "y2", "width": "w", "height": "h", "bbox": "box"},
-    **{"label": "label", "class": "label", "action": "activity", "triplet": "activity", "clamp": "clamp"},
-    **{"blockingeffectiveness": "blocking", "status": "status"},
+    **{
+        name: name
+        for name in (*TRIPLET, "effective", "blocking", "box", "x1", "y1", "x2", "y2", "x", "y", "w", "h")
+    },
+    "xmin": "x1",
+    "ymin": "y1",
+    "xmax": "x2",
+    "ymax": "y2",
+    "width": "w",
+    "height": "h",
+    "bbox": "box",
+    "label": "label",
+    "class": "label",
+    "action": "activity",
+    "triplet": "activity",
+    "clamp": "clamp",
+    "blockingeffectiveness": "blocking",
+    "status": "status",
 }
 
 
@@ -42,12 +60,24 @@ def _header(row: list[str], where: str) -> Header | None:
             if labels.setdefault(name, column) != column and times:
                 raise InputError(f"{where}: two columns give the {name}")
         elif match and (match["role"] or match["a"] or match["b"]):
-            role = "point" if not match["role"] else "start" if match["role"] in "start begin from onset".split() else "end"
+            role = (
+                "point"
+                if not match["role"]
+                else "start"
+                if match["role"] in ["start", "begin", "from", "onset"]
+                else "end"
+            )
             unit = match["unit"] or ""
             if re.search("frame|image", match[0]) and not re.search("time", match[0]):
                 unit = "frame"
             elif unit:
-                unit = "ms" if unit == "ms" or unit.startswith("milli") else "min" if unit.startswith("min") else "s"
+                unit = (
+                    "ms"
+                    if unit == "ms" or unit.startswith("milli")
+                    else "min"
+                    if unit.startswith("min")
+                    else "s"
+                )
             if role not in times or times[role][1] == "frame":  # Seconds need no fps.
                 times[role] = column, unit
     return Header(times, labels) if labels and times.keys() & {"start", "point"} else None
@@ -82,13 +112,16 @@ def read_table(path: Path, fps: float | None) -> RawLabels:
     header, rows = _find_table(path)
     width = 1 + max(*header.labels.values(), *(column for column, _ in header.times.values()))
     table = [(number, row + [""] * (width - len(row))) for number, row in rows]
-    roles = [role for role in ("start", "end") if role in header.times] if "start" in header.times else ["point"]
+    roles = (
+        [role for role in ("start", "end") if role in header.times] if "start" in header.times else ["point"]
+    )
     columns = [header.times[role] for role in roles]
     # Totals and remarks under the table have no label. A header may come again where files were joined.
     table = [
         (number, row)
         for number, row in table
-        if is_time(row[columns[0][0]]) or (any(row[c] for c in header.labels.values()) and not _header(row, ""))
+        if is_time(row[columns[0][0]])
+        or (any(row[c] for c in header.labels.values()) and not _header(row, ""))
     ]
     cells = [row[column] for _, row in table for column, _ in columns]
     if not fps and any(unit == "frame" for _, unit in columns):
@@ -106,9 +139,13 @@ def read_table(path: Path, fps: float | None) -> RawLabels:
 
     labels = RawLabels(frame_s=1 / fps if fps and columns[-1][1] == "frame" else 0.0)
     if all(re.fullmatch(r"\d+:\d\d:00(\.0+)?", cell) for cell in cells):
-        labels.unit_doubt = "a spreadsheet may have turned MM:SS into hours and minutes; format the cells as text"
+        labels.unit_doubt = (
+            "a spreadsheet may have turned MM:SS into hours and minutes; format the cells as text"
+        )
     elif not columns[0][1] and not any(":" in cell for cell in cells):
-        labels.unit_doubt = "they were read as seconds; if they are not, name the columns start_frame or start_ms"
+        labels.unit_doubt = (
+            "they were read as seconds; if they are not, name the columns start_frame or start_ms"
+        )
     if len(roles) == 2:
         spans = [(start_s, end_s + labels.frame_s) for start_s, end_s in times]  # An end frame is included.
     else:
@@ -124,13 +161,15 @@ def read_table(path: Path, fps: float | None) -> RawLabels:
 def _spans(times: list[float], lone_s: float, *, until_next: bool) -> list[tuple[float, float]]:
     """Let each row last until the next, unless a stretch of rows is missing."""
     ordered = sorted(set(times))
-    steps = [b - a for a, b in zip(ordered, ordered[1:], strict=False)]  # noqa: RUF007
+    steps = [b - a for a, b in pairwise(ordered)]
     usual = median_low(steps) if steps else lone_s
     if until_next:
         ends = [*ordered[1:], math.inf]
     else:
         held = max(HELD_S, 3 * usual)
-        ends = [t + (step if step <= held else usual) for t, step in zip(ordered, [*steps, usual], strict=True)]
+        ends = [
+            t + (step if step <= held else usual) for t, step in zip(ordered, [*steps, usual], strict=True)
+        ]
     end_of = dict(zip(ordered, ends, strict=True))
     return [(time_s, end_of[time_s]) for time_s in times]
 
@@ -138,10 +177,16 @@ def _spans(times: list[float], lone_s: float, *, until_next: bool) -> list[tuple
 def _values(header: Header, rows: list[list[str]]) -> dict[str, list[str]]:
     """Return each label column, with a box's or a triplet's parts joined into one."""
     values = {name: [row[column] for row in rows] for name, column in header.labels.items()}
-    for joined, parts, separator in (("box", ("x1", "y1", "x2", "y2"), " "), ("xywh", tuple("xywh"), " "), ("triplet", TRIPLET, ",")):
+    for joined, parts, separator in (
+        ("box", ("x1", "y1", "x2", "y2"), " "),
+        ("xywh", tuple("xywh"), " "),
+        ("triplet", TRIPLET, ","),
+    ):
         found = [values.pop(part) for part in parts if part in values]
         if len(found) == len(parts):
-            values[joined] = [separator.join(cells) if any(cells) else "" for cells in zip(*found, strict=True)]
+            values[joined] = [
+                separator.join(cells) if any(cells) else "" for cells in zip(*found, strict=True)
+            ]
     if "activity" not in values and "triplet" in values:
         values["activity"] = values["triplet"]
     return values

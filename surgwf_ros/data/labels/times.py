@@ -33,7 +33,10 @@ class TimeReader:
         if unit == "frame":
             return self._frame(text) / self._fps
         if text and (words := _WORDS.fullmatch(text)):
-            return sum(scale * self._number(part or "0") for scale, part in zip((3600, 60, 1), words.groups(), strict=True))
+            return sum(
+                scale * self._number(part or "0")
+                for scale, part in zip((3600, 60, 1), words.groups(), strict=True)
+            )
         return self._number(text, whole=unit == "ms") * _SCALES[unit]
 
     def _frame(self, text: str) -> float:
@@ -50,9 +53,13 @@ class TimeReader:
             if whole or self._decimal_marks - {maybe[1]}:
                 text = text.replace(maybe[1], "")
             elif maybe[1] == "," and not self._decimal_marks:
-                raise ValueError(f"{typed!r} could have a decimal comma or a thousands separator; write it without")
+                raise ValueError(
+                    f"{typed!r} could have a decimal comma or a thousands separator; write it without"
+                )
         elif grouped := re.fullmatch(r"(\d{1,3}([.,])\d{3}(?:\2\d{3})*)((?!\2)[.,]\d+|\2\d{3})", text):
             text = text.replace(grouped[2], "")
         if not re.fullmatch(r"\+?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d\d?)?", text):
-            raise ValueError(f"{typed!r} is not a time; write seconds, MM:SS or HH:MM:SS from the recording's start")
+            raise ValueError(
+                f"{typed!r} is not a time; write seconds, MM:SS or HH:MM:SS from the recording's start"
+            )
         return float(text.replace(",", "."))

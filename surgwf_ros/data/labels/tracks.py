@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -81,10 +82,12 @@ class RawLabels:
 def flatten(segments: list[Segment], frame_s: float = 0.0) -> tuple[Track, list[str]]:
     """Leave out the stretches in which segments disagree, and describe each."""
     ordered = sorted(segments, key=lambda s: s.start_s)
-    for i, (first, second) in enumerate(zip(ordered, ordered[1:], strict=False)):  # noqa: RUF007
+    for i, (first, second) in enumerate(pairwise(ordered)):
         if first.start_s < second.start_s and 0 < first.end_s - second.start_s <= frame_s + _TOUCHING_S:
             ordered[i] = first._replace(end_s=second.start_s)
-    edges = sorted((t, step, s) for s in ordered if s.end_s > s.start_s for t, step in ((s.start_s, 1), (s.end_s, -1)))
+    edges = sorted(
+        (t, step, s) for s in ordered if s.end_s > s.start_s for t, step in ((s.start_s, 1), (s.end_s, -1))
+    )
     track, problems, since_s = Track(), [], 0.0
     open_segments: Counter[Segment] = Counter()
     for time_s, step, segment in edges:

@@ -80,7 +80,9 @@ class BagRecording(Recording):
         self.origin_s = bag.start_s
         choices = bag.topics(IMAGE, COMPRESSED_IMAGE)
         if not choices:
-            raise InputError(f"{path} has no image topic; it holds {', '.join(sorted(bag.types)) or 'no messages'}")
+            raise InputError(
+                f"{path} has no image topic; it holds {', '.join(sorted(bag.types)) or 'no messages'}"
+            )
         matches = [choice for choice in choices if not topic or choice.lstrip("/") == topic.lstrip("/")]
         if len(matches) != 1:
             problem = f"no image topic {topic}" if topic else "several image topics"

@@ -40,7 +40,9 @@ class Folder(Recording):
     def __init__(self, path: Path, to_seconds: Callable[[float], float] | None) -> None:
         numbered = numbered_pictures(path)
         if to_seconds is None:
-            raise InputError(f"{path}: give fps, which turns the frame numbers in its file names into seconds")
+            raise InputError(
+                f"{path}: give fps, which turns the frame numbers in its file names into seconds"
+            )
         self._names = [(to_seconds(number), name) for number, name in numbered.items()]
         times = [time_s for time_s, _ in self._names[-2:]]
         super().__init__(path, 2 * times[-1] - times[0])

@@ -40,7 +40,9 @@ class Video(Recording):
             # A playlist could otherwise make FFmpeg contact a host.
             container = av.open(str(self.path.absolute()), options={"protocol_whitelist": "file"})
         except av.FFmpegError as error:
-            raise InputError(f"{self.path} is not a readable video; it may be damaged or cut short ({error.strerror})") from None
+            raise InputError(
+                f"{self.path} is not a readable video; it may be damaged or cut short ({error.strerror})"
+            ) from None
         streams = container.streams.video
         if not streams or streams[0].codec_context is None or container.format.name == "tty":
             container.close()

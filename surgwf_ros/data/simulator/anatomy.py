@@ -18,7 +18,9 @@ Points = Sequence[tuple[float, float]] | np.ndarray
 
 
 def stroke(canvas: np.ndarray, points: Points, colour: Colour, width: float) -> None:
-    cv2.polylines(canvas, [np.round(points).astype(np.int32)], False, colour, max(1, round(width)), cv2.LINE_AA)
+    cv2.polylines(
+        canvas, [np.round(points).astype(np.int32)], False, colour, max(1, round(width)), cv2.LINE_AA
+    )
 
 
 def patch(canvas: np.ndarray, points: Points, colour: Colour) -> None:
@@ -39,7 +41,9 @@ class Anatomy:
     def __init__(self, seed: int) -> None:
         self._random = random = np.random.default_rng([seed, 1])
         mask = np.zeros((HEIGHT, WIDTH), np.uint8)
-        cv2.fillPoly(mask, [(np.array(_LIVER) + random.normal(0, 6, (len(_LIVER), 2))).astype(np.int32)], (255,))
+        cv2.fillPoly(
+            mask, [(np.array(_LIVER) + random.normal(0, 6, (len(_LIVER), 2))).astype(np.int32)], (255,)
+        )
         liver = cv2.blur(mask, (61, 61)) > 127
         self._liver = self._mottled(np.array([172, 74, 62]) * random.uniform(0.94, 1.06, 3), 0.06)
         self._background = self._mottled(np.array([212, 140, 112]) * random.uniform(0.93, 1.07, 3), 0.1)
@@ -61,14 +65,22 @@ class Anatomy:
         if transected not in self._painted:
             structures = self._structures[transected]
             cover = np.minimum(1, structures.max(axis=2, keepdims=True) / 70)
-            worlds = (np.where(self._mask, self._liver * tint, self._background) for tint in (1, (0.58, 0.62, 0.85)))
-            perfused, ischaemic = ((world * (1 - cover) + structures).clip(0, 255).astype(np.uint8) for world in worlds)
+            worlds = (
+                np.where(self._mask, self._liver * tint, self._background) for tint in (1, (0.58, 0.62, 0.85))
+            )
+            perfused, ischaemic = (
+                (world * (1 - cover) + structures).clip(0, 255).astype(np.uint8) for world in worlds
+            )
             self._painted[transected] = perfused, ischaemic
         return self._painted[transected]
 
     def _mottled(self, colour: np.ndarray, depth: float) -> np.ndarray:
         light = sum(
-            cv2.resize(self._random.normal(0, depth * share, (rows, rows)), (WIDTH, HEIGHT), interpolation=cv2.INTER_CUBIC)
+            cv2.resize(
+                self._random.normal(0, depth * share, (rows, rows)),
+                (WIDTH, HEIGHT),
+                interpolation=cv2.INTER_CUBIC,
+            )
             for rows, share in ((8, 0.6), (40, 0.5), (160, 0.3))
         )
         return ((1 + np.asarray(light))[..., None] * colour).clip(0, 255).astype(np.uint8)
@@ -76,10 +88,23 @@ class Anatomy:
     def _at(self, site: str, offsets: Points) -> np.ndarray:
         return np.add(SITES[site], offsets) + self._random.normal(0, 2.5, (len(offsets), 2))
 
-    def _scatter(self, canvas: np.ndarray, site: str, count: int, spread: tuple[int, int], colour: Colour, radius: float) -> None:
+    def _scatter(
+        self,
+        canvas: np.ndarray,
+        site: str,
+        count: int,
+        spread: tuple[int, int],
+        colour: Colour,
+        radius: float,
+    ) -> None:
         for centre in self._at(site, self._random.uniform(-1, 1, (count, 2)) * spread):
             light = self._random.uniform(0.8, 1.1)
-            spot(canvas, centre, (colour[0] * light, colour[1] * light, colour[2] * light), radius * self._random.uniform(0.6, 1.2))
+            spot(
+                canvas,
+                centre,
+                (colour[0] * light, colour[1] * light, colour[2] * light),
+                radius * self._random.uniform(0.6, 1.2),
+            )
 
     def _paint_structures(self, canvas: np.ndarray) -> None:
         at = self._at

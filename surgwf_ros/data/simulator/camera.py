@@ -22,7 +22,9 @@ class Camera:
         self._phases = random.uniform(0, 2 * math.pi, 6)
         self._gain = random.uniform(0.92, 1.08) * random.uniform(0.97, 1.03, 3)
         # For each scene: the camera's offset, zoom and roll, and the instrument's angle.
-        self._poses = random.uniform((-14, -14, 1.4, -9, -0.2), (14, 14, 1.75, 9, 1.0), (len(script.scenes), 5))
+        self._poses = random.uniform(
+            (-14, -14, 1.4, -9, -0.2), (14, 14, 1.75, 9, 1.0), (len(script.scenes), 5)
+        )
         y, x = np.mgrid[-1 : 1 : HEIGHT * 1j, -1 : 1 : WIDTH * 1j]
         self._vignette = np.repeat(255 * (1 - 0.16 * (x * x + y * y))[..., None], 3, axis=2).astype(np.uint8)
         self._noise = random.integers(0, random.integers(2, 7), (HEIGHT + 64, WIDTH, 3), np.uint8)
@@ -33,7 +35,9 @@ class Camera:
         index = script.index(time_s)
         scene, matrix = script.scenes[index], self._matrix(time_s)
         worlds = self._anatomy.pictures(transected=time_s >= script.transected_s)
-        perfused, ischaemic = (cv2.warpAffine(w, matrix, (WIDTH, HEIGHT), borderMode=cv2.BORDER_REFLECT) for w in worlds)
+        perfused, ischaemic = (
+            cv2.warpAffine(w, matrix, (WIDTH, HEIGHT), borderMode=cv2.BORDER_REFLECT) for w in worlds
+        )
         dark = script.ischaemia(time_s)
         frame = cv2.addWeighted(perfused, 1 - dark, ischaemic, dark, 0)
         scale = math.hypot(*matrix[0, :2])
@@ -43,7 +47,9 @@ class Camera:
             draw_instrument(frame, "grasper", grips[0] + tremor, 2.3)
             draw_instrument(frame, "grasper", grips[1] - tremor, -0.6)
         else:
-            self._draw_work(frame, scene, matrix @ (*SITES[scene.site], 1) + tremor, self._poses[index], random)
+            self._draw_work(
+                frame, scene, matrix @ (*SITES[scene.site], 1) + tremor, self._poses[index], random
+            )
         # Focus and exposure wander, so that neither can stand in for a label.
         blur = 0.55 + 0.45 * math.sin(time_s / 7 + self._phases[4])
         light = self._gain * (1 + 0.05 * math.sin(time_s / 23 + self._phases[5]))
@@ -64,16 +70,26 @@ class Camera:
     def _matrix(self, time_s: float) -> np.ndarray:
         index = self.script.index(time_s)
         before, now = (
-            self._poses[i, :4] + (*SITES[self.script.scenes[i].site], 0, 0) for i in (max(0, index - 1), index)
+            self._poses[i, :4] + (*SITES[self.script.scenes[i].site], 0, 0)
+            for i in (max(0, index - 1), index)
         )
         progress = min(1.0, (time_s - self.script.scenes[index].start_s) / _PAN_S)
         x, y, zoom, roll = before + (now - before) * progress * progress * (3 - 2 * progress)
-        centre = np.array([x, y]) + 4 * np.sin(time_s * np.array([0.5, 1.5]) + self._phases[2:4])  # Breathing.
+        centre = np.array([x, y]) + 4 * np.sin(
+            time_s * np.array([0.5, 1.5]) + self._phases[2:4]
+        )  # Breathing.
         matrix = cv2.getRotationMatrix2D(centre.tolist(), roll, zoom)
         matrix[:, 2] += (WIDTH / 2, HEIGHT / 2) - centre
         return matrix
 
-    def _draw_work(self, frame: np.ndarray, scene: Scene, target: np.ndarray, pose: np.ndarray, random: np.random.Generator) -> None:
+    def _draw_work(
+        self,
+        frame: np.ndarray,
+        scene: Scene,
+        target: np.ndarray,
+        pose: np.ndarray,
+        random: np.random.Generator,
+    ) -> None:
         if pose[0] > 7:  # An assistant's grasper is no activity.
             draw_instrument(frame, "grasper", np.array([75.0, 215.0]), 2.5)
         if path := scene.path or scene.hovering:

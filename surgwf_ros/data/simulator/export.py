@@ -35,7 +35,9 @@ def write_labels(script: Script, path: Path) -> None:
         for scene in script.scenes:
             names = ["", "", "idle"]
             if scene.path:
-                names = [ontology.names(level)[i] for level, i in zip(ontology.hierarchy, scene.path, strict=True)]
+                names = [
+                    ontology.names(level)[i] for level, i in zip(ontology.hierarchy, scene.path, strict=True)
+                ]
             cycle = next((c for c in script.cycles if c.start_s <= scene.start_s < c.release_s), None)
             blocking = "" if cycle is None else "effective" if cycle.effective else "ineffective"
             table.writerow([scene.start_s, scene.end_s, scene.phase, *names, blocking])
@@ -66,5 +68,9 @@ def write_dataset(folder: Path, *, seed: int, cases: int, fps: float) -> Path:
         for number, split in enumerate(tqdm(splits, desc="simulating", unit="case", disable=None))
     ]
     path = folder / "dataset.yaml"
-    path.write_text(yaml.safe_dump({"ontology": ["pringle", "rlls"], "simulated": True, "cases": entries}, sort_keys=False))
+    path.write_text(
+        yaml.safe_dump(
+            {"ontology": ["pringle", "rlls"], "simulated": True, "cases": entries}, sort_keys=False
+        )
+    )
     return path

@@ -91,10 +91,14 @@ class Script:
         )
         return max([0.0, *levels])
 
-    def _add(self, seconds: float, phase: str, site: str, path: Path | None = None, hovering: Path | None = None) -> None:
-        self.scenes.append(Scene(self.duration_s, round(self.duration_s + seconds, 1), phase, site, path, hovering))
+    def _add(
+        self, seconds: float, phase: str, site: str, path: Path | None = None, hovering: Path | None = None
+    ) -> None:
+        self.scenes.append(
+            Scene(self.duration_s, round(self.duration_s + seconds, 1), phase, site, path, hovering)
+        )
 
-    def _work(self, phase: str, task: int, count: int) -> None:
+    def _work(self, phase: str, task: int, count: int | np.integer) -> None:
         paths = [path for path in self.ontology.path_ids if path[1] == task]
         site = self.ontology.tasks[task].code
         for choice in self._random.permutation(len(paths))[:count]:

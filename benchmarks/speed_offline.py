@@ -1,0 +1,174 @@
+"""`analyze` and feature caching against decoding alone plus the bare encoder, and the fast path's answers."""
+
+import shutil
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import av
+import cv2
+import numpy as np
+from rosbags.highlevel import AnyReader
+from rosbags.rosbag2 import StoragePlugin, Writer
+from rosbags.typesys import Stores, get_typestore
+
+from benchmarks.fixtures import Fixtures, Row, ratio_row, yes
+from surgwf_ros.data.dataset import Case, CaseEntry, load_dataset
+from surgwf_ros.data.recordings.open import open_recording
+from surgwf_ros.data.recordings.video import VideoWriter
+from surgwf_ros.evaluation.analyze import Extras, analyze
+from surgwf_ros.evaluation.comparison import Comparison
+from surgwf_ros.evaluation.metrics import compute_metrics
+from surgwf_ros.evaluation.run import run
+from surgwf_ros.evaluation.timeline import Timeline
+from surgwf_ros.frames.decode import COMPRESSED_IMAGE, IMAGE
+from surgwf_ros.inference.pipeline import Options, Pipeline
+from surgwf_ros.training.features import FeatureCache
+
+FPS, RATE_HZ = 25, 5
+
+
+def write_video(frames: list[np.ndarray], path: Path, size: tuple[int, int], repeats: int) -> Path:
+    """Encode the frames once, and repeat their packets."""
+    once = path.with_suffix(".once.mp4")
+    with VideoWriter(once, FPS) as video:
+        for number, rgb in enumerate(frames):
+            video.write(cv2.resize(rgb, size), number / FPS)
+    with av.open(str(path), "w") as target:
+        for repeat in range(repeats):
+            with av.open(str(once)) as source:
+                stream = (
+                    target.streams.video[0]
+                    if repeat
+                    else target.add_stream_from_template(source.streams.video[0])
+                )
+                for packet in source.demux():
+                    if packet.pts is not None and packet.dts is not None:
+                        shift = round(repeat * len(frames) / FPS / packet.time_base)
+                        packet.pts, packet.dts, packet.stream = packet.pts + shift, packet.dts + shift, stream
+                        target.mux(packet)
+    return path
+
+
+def write_bag(frames: list[np.ndarray], path: Path, kind: str, repeats: int) -> Path:
+    store = get_typestore(Stores.ROS2_JAZZY)
+    bodies = [
+        (1080, 1920, "rgb8", 0, 5760, rgb.ravel())
+        if kind == IMAGE
+        else ("jpeg", cv2.imencode(".jpg", rgb[..., ::-1])[1].ravel())
+        for rgb in frames
+    ]
+    with Writer(path, version=8, storage_plugin=StoragePlugin.MCAP) as writer:
+        connection = writer.add_connection("/camera", kind, typestore=store)
+        for number in range(repeats * len(frames)):
+            stamp_ns = 10**9 + number * 10**9 // FPS
+            header = store.types["std_msgs/msg/Header"](
+                store.types["builtin_interfaces/msg/Time"](*divmod(stamp_ns, 10**9)), ""
+            )
+            writer.write(
+                connection,
+                stamp_ns,
+                store.serialize_cdr(store.types[kind](header, *bodies[number % len(frames)]), kind),
+            )
+    return path
+
+
+def decode_alone(path: Path) -> int:
+    """Read everything with the libraries alone, make RGB of the frames used, and count those."""
+    used = 0
+    if path.is_dir():
+        with AnyReader([path]) as reader:
+            for number, (connection, _, data) in enumerate(reader.messages()):
+                if number % (FPS // RATE_HZ) == 0:
+                    message, used = reader.deserialize(data, connection.msgtype), used + 1
+                    if connection.msgtype == COMPRESSED_IMAGE:
+                        cv2.imdecode(message.data, cv2.IMREAD_COLOR)  # type: ignore[attr-defined]
+        return used
+    with av.open(str(path)) as container:
+        container.streams.video[0].thread_type = "AUTO"
+        for number, frame in enumerate(container.decode(video=0)):
+            if number % (FPS // RATE_HZ) == 0:
+                frame.to_ndarray(format="rgb24")
+                used += 1
+    return used
+
+
+def against_decoding(
+    what: str, fixtures: Fixtures, path: Path, work: Callable[[], object], limit: float
+) -> Row:
+    ours, theirs = [], []
+    for _ in range(2):
+        started_s = time.perf_counter()
+        used = decode_alone(path)
+        theirs.append(time.perf_counter() - started_s + used * fixtures.bare_ms() / 1000)
+        started_s = time.perf_counter()
+        work()
+        ours.append(time.perf_counter() - started_s)
+    return ratio_row(f"{what}, {used // RATE_HZ} s", min(ours), min(theirs), limit, "s")
+
+
+def offline(fixtures: Fixtures) -> Iterator[Row]:
+    frames, scratch, bundle = fixtures.frames, fixtures.scratch, fixtures.default
+    pipeline = fixtures.pipeline(bundle)
+    sources: dict[str, Callable[[], Path]] = {
+        "720p H.264": lambda: write_video(frames, scratch / "720.mp4", (1280, 720), 40),
+        "1080p H.264": lambda: write_video(frames, scratch / "1080.mp4", (1920, 1080), 30),
+        "1080p raw bag": lambda: write_bag(frames, scratch / "raw", IMAGE, 12),
+        "1080p JPEG bag": lambda: write_bag(frames, scratch / "jpeg", COMPRESSED_IMAGE, 30),
+    }
+    for name, write in sources.items():
+        path = write()
+        yield against_decoding(
+            f"`analyze`, {name}",
+            fixtures,
+            path,
+            lambda path=path: analyze(pipeline, open_recording(path), scratch / "out", Extras()),  # type: ignore[misc]
+            1.2,
+        )
+        shutil.rmtree(path, ignore_errors=True)
+    case = Case(CaseEntry(id="1", recording=Path("1080.mp4"), labels=()), scratch, pipeline.ontology)
+    cache = FeatureCache(
+        scratch / "features", bundle.manifest.encoder, "", sample_hz=RATE_HZ, extras=("cells",)
+    )
+    (encoder,) = pipeline.encoders.values()
+    yield against_decoding(
+        "Feature caching, 1080p H.264", fixtures, case.path, lambda: cache.fill(case, encoder), 1.3
+    )
+
+
+def agreement(fixtures: Fixtures) -> Iterator[Row]:
+    arguments, labels, accuracies = fixtures.arguments, [], []
+    if not arguments.dataset:
+        return
+    for options in (
+        Options(model=arguments.model, precision=arguments.precision),
+        Options(model=arguments.model, device="torch"),
+    ):
+        pipeline, cases, rows = Pipeline(options).load(), [], []
+        for case in load_dataset(arguments.dataset).split("test"):
+            pipeline.new_case()
+            cases.append(Comparison(case.id, case.labels, Timeline()))
+            steps = run(pipeline, case.open(), cases[-1].timeline, case.id)
+            rows += [[step.row[level] for level in pipeline.ontology.levels] for step in steps]
+        labels.append(rows)
+        accuracies.append(compute_metrics(cases, pipeline.ontology, options)["accuracy"])
+    same, gap = (
+        100 * np.mean([a == b for a, b in zip(*labels, strict=True)]),
+        abs(accuracies[0] - accuracies[1]),
+    )
+    yield Row(
+        f"Labels equal to fp32 PyTorch's, {len(labels[0])} frames",
+        f"{same:.1f}%",
+        "",
+        "",
+        "≥ 99%",
+        yes(same >= 99),
+    )
+    yield Row(
+        "… accuracy",
+        f"{accuracies[0]:.1f}",
+        f"{accuracies[1]:.1f}",
+        f"{gap:.2f} apart",
+        "≤ 0.5",
+        yes(gap <= 0.5),
+    )
