@@ -4,16 +4,16 @@ heads:
   frames: 20
   stride_s: 1.0
   centre: 0.75
-  pmnet: {width: 64, dropout: 0.3}
+  pmnet: {width: 64, ssm_state: 4, dropout: 0.3}
   hierarchy: {width: 64, dropout: 0.3}
 filter: {stages: 3, evidence: 1.35, doubt: 0.04, margin: 0.4, unseen: 0.00001}
 recipe:
   mode: heads
   sample_hz: 1.0
-  epochs: 6
+  epochs: 4
   min_steps: 300
-  max_steps: 4000
-  batch: 64
+  max_steps: 8000
+  batch: 32
   optimiser: adamw
   learning_rate: 0.001
   weight_decay: 0.05

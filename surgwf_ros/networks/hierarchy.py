@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import one_hot
 
-from surgwf_ros.networks.layers import unit
+from surgwf_ros.networks.layers import WindowDropout, unit
 from surgwf_ros.networks.specs import HierarchySpec
 from surgwf_ros.ontology import Ontology
 
@@ -35,7 +35,7 @@ class HierarchyNet(nn.Module):
         super().__init__()
         self.spec = spec
         self.sizes = [len(ontology.terms(level)) for level in ontology.hierarchy]
-        self.dropout = nn.Dropout(spec.dropout)
+        self.dropout = WindowDropout(spec.dropout)
         hidden = min(spec.width, 256)
         self.gate = nn.Sequential(nn.Linear(features, hidden), nn.GELU(), nn.Linear(hidden, 2))
         widths = (features, spec.width) if spec.graph else ()

@@ -59,3 +59,10 @@ class Standardise(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         return (x - self.mean) * self.scale
+
+
+class WindowDropout(nn.Dropout):
+    """Drop the same features from all frames of (B, N, D). Frames are too alike for separate draws to hide any."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        return input * super().forward(torch.ones_like(input[:, :1])) if self.training else input

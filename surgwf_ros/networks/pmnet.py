@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 from surgwf_ros.networks.cps import Prototypes, separation_loss
 from surgwf_ros.networks.csm import CompressedSequenceModeling, retrieve
-from surgwf_ros.networks.layers import unit
+from surgwf_ros.networks.layers import WindowDropout, unit
 from surgwf_ros.networks.mte import MaskedTemporalEncoding
 from surgwf_ros.networks.specs import PmNetSpec
 from surgwf_ros.ontology import Ontology
@@ -33,7 +33,7 @@ class PmNet(nn.Module):
         super().__init__()
         classes, hidden = len(ontology.phases), min(spec.width, 256)
         self.spec, self.pair = spec, ontology.manoeuvres
-        self.embed = nn.Sequential(nn.Dropout(spec.dropout), nn.Linear(features, spec.width))
+        self.embed = nn.Sequential(WindowDropout(spec.dropout), nn.Linear(features, spec.width))
         self.position = nn.Parameter(0.2 * torch.randn(frames, spec.width))
         self.mte = MaskedTemporalEncoding(spec, frames, classes, self.pair) if spec.mte else None
         self.csm = CompressedSequenceModeling(spec, colours) if spec.csm else None
