@@ -23,8 +23,9 @@ from surgwf_ros.evaluation.scores import frame_scores
 from surgwf_ros.evaluation.timeline import Timeline
 from surgwf_ros.inference.backends import Backend
 from surgwf_ros.inference.pipeline import Options, Pipeline
+from surgwf_ros.training.plan import Job
 from surgwf_ros.training.presets import load_preset
-from surgwf_ros.training.train import Job, Training
+from surgwf_ros.training.train import Training
 
 PHASES = (
     "Preparation CalotTriangleDissection ClippingCutting GallbladderDissection "
@@ -103,7 +104,7 @@ def variant_scores(
     for dataset in datasets:
         started_s = time.perf_counter()
         training = Training(Job(dataset, load_preset("default", changes), out, Backend.choose(), "default"))
-        training.trial_folds = [] if changes else training.trial_folds
+        training.plan.trial_folds = [] if changes else training.plan.trial_folds
         training.run()
         seconds = {"training (s)": time.perf_counter() - started_s}
         pipeline = memory.attach(Pipeline(Options(model=str(out))).load())

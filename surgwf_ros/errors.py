@@ -53,7 +53,10 @@ def read_yaml(path: Path, *, as_text: bool = False) -> dict[str, Any]:
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
     except yaml.YAMLError as error:
-        raise InputError(f"{path}: not valid YAML: {error}".replace('in "<byte string>", ', "at ")) from None
+        hint = "; indent with spaces, not tabs" * (b"\n\t" in path.read_bytes())
+        raise InputError(
+            f"{path}: not valid YAML: {error}{hint}".replace('in "<byte string>", ', "at ")
+        ) from None
     if not isinstance(values, dict):
         raise InputError(f"{path}: expected a YAML mapping of keys to values")
     return values

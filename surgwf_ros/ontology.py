@@ -1,6 +1,7 @@
 """The vocabulary of a procedure: its phases, its levels and the valid paths through them."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
@@ -19,7 +20,7 @@ TRIPLET = ("instrument", "verb", "target")
 
 def fold(name: str) -> str:
     """Drop the case, spaces and punctuation in which spellings of one name differ."""
-    return re.sub(r"[\W_]+", "", name.casefold())
+    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name).casefold())
 
 
 class Term(Settings):

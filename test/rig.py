@@ -55,6 +55,7 @@ class Rig:
         self.clients = {name: self.node.create_client(kind, name) for name, kind in SERVICES.items()}
         self.executor, self.running, self.sent = SingleThreadedExecutor(), True, 0
         self.executor.add_node(self.node)
+        self.camera_node = None
         self.thread = threading.Thread(target=self.spin)
         self.thread.start()
 
@@ -65,6 +66,7 @@ class Rig:
     def close(self):
         for process in self.processes:
             self.stop(process)
+        self.unplug()
         self.running = False
         self.thread.join()
         self.executor.shutdown()
@@ -109,9 +111,20 @@ class Rig:
         return until(lambda: reply.done() and reply).result()
 
     def publisher(self, kind=Image, qos=1):
-        publisher = self.node.create_publisher(kind, "image", qos)
+        """Replace the camera. DDS frees a topic's type only with the participant, so each has its own."""
+        self.unplug()
+        self.context = rclpy.Context()
+        rclpy.init(context=self.context)
+        self.camera_node = rclpy.create_node("camera", namespace=self.namespace, context=self.context)
+        publisher = self.camera_node.create_publisher(kind, "image", qos)
         until(publisher.get_subscription_count)
         return publisher
+
+    def unplug(self):
+        if self.camera_node:
+            self.camera_node.destroy_node()
+            self.context.shutdown()
+        self.camera_node = None
 
     def picture(self, size=None):
         """Return the next frame of the simulated case."""

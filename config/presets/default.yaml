@@ -10,8 +10,8 @@ filter: {stages: 3, evidence: 1.35, doubt: 0.04, margin: 0.4, unseen: 0.00001}
 recipe:
   mode: heads
   sample_hz: 1.0
-  epochs: 4
-  min_steps: 300
+  epochs: 5
+  min_steps: 200
   max_steps: 8000
   batch: 32
   optimiser: adamw

@@ -21,7 +21,7 @@ training:
   - {id: sim-0-12, split: val, recording: c2c12fe8e34d66a1, labels: 541eada3389b1e41}
   - {id: sim-0-13, split: val, recording: 3268a863f6d8471f, labels: b1c8e43b53cffb3e}
   - {id: sim-0-14, split: val, recording: a9e80b8a76f679a9, labels: 3a79d77999f426bf}
-scores: {phase_accuracy: 99.3, step_accuracy: 99.8, task_accuracy: 99.0, activity_accuracy: 94.8, blocking_accuracy: 90.4}
+scores: {phase_accuracy: 99.4, step_accuracy: 99.8, task_accuracy: 99.0, activity_accuracy: 94.8, blocking_accuracy: 90.3}
 encoder: {name: efficientnet_b0.ra_in1k, height: 256, width: 256, pooling: max, smooth: true}
 encoder_sha256: c4e8f1a0bfa3952c4f71ec90d377c56d97ace08977c4ddfb8cbaaaddb8bfe65c
 features: 1280
@@ -39,11 +39,11 @@ blocking:
   settle_s: 30.0
 gated: true
 calibration:
-  phase: [1.1072, -1.1893]
-  step: [0.9779, -0.4133]
-  task: [0.9599, -0.907]
-  activity: [1.4419, -2.1322]
-  blocking: [0.6154, -0.1646]
+  phase: [0.9964, -0.0039]
+  step: [0.997, -0.002]
+  task: [0.9722, -0.0108]
+  activity: [0.9888, -0.0373]
+  blocking: [0.7974, -0.0039]
 domain_threshold: 0.1860322903841733
 ontology:
   phases:
@@ -186,4 +186,4 @@ ontology:
   - [S3, T10, AC4]
   - [S4, T11, AE1]
   - [S4, T12, AJ1]
-sha256: {heads: e4c5182bc74517e0c842795bd041d3beeddd14a0d9c69205b57efdc9ecc04421, statistics: 244b2fe055cebe52bb3a28f4fcd0ecca7bc5aeec00331e11dac4c9fd5d67bf28}
+sha256: {heads: 5a9f2bf273b234310231cfee148ef769d730613685de969fa0cf5863a3c508a4, statistics: 94836a182f39b76eeec2b28a67c63ef7d59bd40d726f4ddb3b672c99ee813477}

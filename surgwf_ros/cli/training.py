@@ -52,7 +52,8 @@ def train(arguments: Namespace) -> None:
         _ = case.labels  # Bad labels are refused before the slow import below.
     source = load_bundle(arguments.source) if arguments.source else None
 
-    from surgwf_ros.training.train import Job, Training
+    from surgwf_ros.training.plan import Job
+    from surgwf_ros.training.train import Training
 
     backend = Backend.choose(arguments.device)
     job = Job(

@@ -24,12 +24,13 @@ class FilterSpec(Settings):
 def learn_dynamics(
     sequences: Iterable[tuple[np.ndarray, np.ndarray]],
     classes: int,
-    unseen: float,
+    unseen: float | np.ndarray,
     forbidden: Sequence[tuple[int, int]] = (),
 ) -> np.ndarray:
     """Return transition rates per second (K, K), with the first class's distribution as one more row.
 
     Each sequence is its frames' classes, negative where unlabelled, and the seconds that they stand for.
+    `unseen` is added to the count of every allowed transition, and may differ by the class that it leads to.
     """
     counts, seconds = np.zeros((classes + 1, classes)), np.zeros(classes)
     for labels, spans in sequences:

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from rclpy.exceptions import InvalidTopicNameException
@@ -63,25 +64,26 @@ class CameraInput:
         self.problem = problem
 
     def _subscribe(self, kind: str, reliable: bool) -> None:
-        if self._subscribed == (kind, reliable):
-            return
+        wanted, self._subscribed = self._subscribed, (kind, reliable)
         if self._subscription:
-            self._node.destroy_subscription(self._subscription)
-        self._subscribed = kind, reliable
+            if wanted != self._subscribed:
+                # The executor still holds it, and DDS refuses another type until it lets go: at the next look.
+                self._node.destroy_subscription(self._subscription)
+                self._subscription = None
+            return
         qos = QoSProfile(
             depth=2, reliability=ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT
         )
         self._subscription = self._node.create_subscription(
-            _TYPES[kind], self.topic, self._receive, qos, raw=True
+            _TYPES[kind], self.topic, partial(self._receive, kind=kind), qos, raw=True
         )
         self._node.get_logger().info(
             f"reading {kind} from {self.topic}, {'reliably' if reliable else 'best effort'}"
         )
 
-    def _receive(self, data: bytes) -> None:
-        assert self._subscribed is not None
+    def _receive(self, data: bytes, kind: str) -> None:
         self._delivered = True
-        self._on_image(data, self._subscribed[0])
+        self._on_image(data, kind)
 
     def _diagnose(self, has_publisher: bool, types: list[str]) -> str:
         if has_publisher:

@@ -65,6 +65,7 @@ def calibrate(dataset: Dataset, options: Options, out: Path) -> Bundle:
 def _answer(pipeline: Pipeline, features: CaseFeatures, answers: HeldOutAnswers) -> None:
     """Run the live pipeline, because an imported network's window depends on its own answers."""
     targets = frame_targets(features, pipeline.ontology)
+    answers.next_case()
     pipeline.new_case(stereo=features.case.entry.stereo)
     for time_s, rgb in features.case.open().pictures(pipeline.options.rate_hz):
         if not isinstance(rgb, FrameError):

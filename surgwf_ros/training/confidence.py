@@ -8,41 +8,49 @@ from scipy.optimize import minimize
 from surgwf_ros.inference.decoder import log_odds
 from surgwf_ros.inference.state import Workflow
 
-_PULL = 2.0  # Toward leaving the odds alone. It decides only where the answers are few or all right.
+# How hard the fit is pulled toward leaving the odds alone, in cases' worth of evidence. A case's frames
+# go right or wrong together, so each case counts once, however long it is.
+_PULL = 1.0
 
 
 class HeldOutAnswers:
     def __init__(self) -> None:
-        self._answers: dict[str, list[tuple[float, bool]]] = defaultdict(list)
+        # By level: log odds, whether they came true, and the case's number.
+        self._answers: dict[str, list[tuple[float, bool, int]]] = defaultdict(list)
+        self._case = 0
+
+    def next_case(self) -> None:
+        self._case += 1
 
     def add(self, workflow: Workflow, ineffective: float | None, truth: dict[str, int]) -> None:
         """Take one frame's uncalibrated answer and its true classes."""
         for level, label in workflow.labels.items():
             if truth[level] >= 0:
-                self._answers[level].append((log_odds(label.confidence), label.id == truth[level]))
+                self._answers[level].append(
+                    (log_odds(label.confidence), label.id == truth[level], self._case)
+                )
         if ineffective is not None and truth["blocking"] >= 0:
-            self._answers["blocking"].append((log_odds(ineffective), truth["blocking"] == 1))
+            self._answers["blocking"].append((log_odds(ineffective), truth["blocking"] == 1, self._case))
 
     def scores(self) -> dict[str, float]:
         """Return accuracies over the frames that were answered."""
-        return {
-            f"{name}_accuracy": round(
-                100
-                * float(np.mean([(odds > 0) == hit if name == "blocking" else hit for odds, hit in answers])),
-                1,
-            )
-            for name, answers in self._answers.items()
-        }
+        found = {}
+        for name, answers in self._answers.items():
+            odds, hits, _ = np.array(answers).T
+            right = (odds > 0) == hits if name == "blocking" else hits
+            found[f"{name}_accuracy"] = round(100 * float(right.mean()), 1)
+        return found
 
     def calibration(self) -> dict[str, tuple[float, float]]:
         found = {}
         for name, answers in self._answers.items():
-            odds, hits = np.array(answers).T
-            weights = np.ones(len(hits))
+            odds, hits, cases = np.array(answers).T
+            weights = 1 / np.bincount(cases.astype(int))[cases.astype(int)]
             if name == "blocking":  # How many clamps happened to fail must not shift the verdict.
                 if hits.min() == hits.max():
                     continue
-                weights = 0.5 / np.where(hits, hits.mean(), 1 - hits.mean())
+                failed = np.average(hits, weights=weights)
+                weights *= 0.5 / np.where(hits, failed, 1 - failed)
             found[name] = _platt(odds, hits, weights)
         return found
 

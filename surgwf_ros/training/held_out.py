@@ -51,6 +51,7 @@ class HeldOutCase:
 
     def answer(self, shares: Mapping[str, float], answers: HeldOutAnswers) -> None:
         decoder = Decoder(self._manifest, self._dynamics)
+        answers.next_case()
         outputs = {name: self._logits(name, shares.get(name, 0.0)) for name in self._sides[0]}
         for frame, time_s in enumerate(self._times):
             logits = {name: values[frame] for name, values in outputs.items()}

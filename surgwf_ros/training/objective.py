@@ -103,9 +103,7 @@ class Objective(nn.Module):
         return self.heads.features(features), self.heads.colours(rows[..., width:])
 
     def _truth(self, target: str, windows: np.ndarray) -> Tensor:
-        return torch.from_numpy(self._corpus.targets[target][windows[:, -1]]).to(
-            self.heads.features.mean.device
-        )
+        return torch.from_numpy(self._corpus.truth(target, windows)).to(self.heads.features.mean.device)
 
     def _loss(self, logits: Tensor, truth: Tensor) -> Tensor:
         total = cross_entropy(

@@ -17,6 +17,8 @@ from surgwf_ros.training.features import CaseFeatures
 
 SAMPLE = 4000  # The most frames that any fit here holds in memory.
 _BOXES = 600
+_UNSEEN_PATH = 0.05  # Which path comes next varies far more between cases than which phase does.
+_UNSEEN_MANOEUVRE = 1.0  # A clamp can be handled at any time, and is over too soon to overcome long odds.
 _BANK = 256
 _BETWEEN_CASES = 0.3  # How much a class's drift from case to case counts as noise.
 _PROBE_SPREAD = 1.3  # The standard deviation of the probe's logits over classes.
@@ -95,8 +97,9 @@ def fit_dynamics(corpus: Corpus, cases: Sequence[int], manifest: Manifest) -> di
                 )
                 for frames in (corpus.frames_of([case]) for case in cases)
             ]
-            # Which path comes next varies far more between cases than which phase does.
-            unseen = manifest.filter.unseen if name == "phase" else 0.05
+            unseen = np.full(classes, manifest.filter.unseen if name == "phase" else _UNSEEN_PATH)
+            if name == "phase":
+                unseen[ontology.manoeuvres] = _UNSEEN_MANOEUVRE
             found[f"{name}_dynamics"] = learn_dynamics(
                 sequences, classes, unseen, ontology.forbidden * (name == "phase")
             )

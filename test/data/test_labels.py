@@ -37,6 +37,7 @@ def spans(track):
         "start,end,phase\n00:00:00,00:01:02,Preparing\n1m2s,1 min 20 s,Knotting\n",
         'start_ms,end_ms,phase\n0,62000,Preparing\n62000,"80,000",Knotting\n',
         "start_frame,end_frame,phase\n0,619,Preparing\n620,799,Knotting\n",
+        "# a comment\nstart,end,phase\n[ms],[ms],\n0,62000,Preparing\n62000,80000,Knotting\n",
         "start,phase\n0,Preparing\n62,Knotting\n",
         "0 62 Preparing\n62 80 Knotting\n",
         "Frame\tPhase\n" + "".join(f"{n}\t{int(n >= 620)}\n" for n in range(800)),
@@ -77,6 +78,7 @@ def test_xlsx_with_times_that_the_spreadsheet_reinterpreted_and_merged_cells(tmp
         ("start,end,phase\n00:00:00,01:30:00,Preparing\n", "MM:SS"),
         ("frame,phase\n0,0\n", "give fps"),
         ("start,end,phase,blocking\n0,5,Knotting,inefective\n", "'ineffective'"),
+        ("start,end,phase\n#REF!,5,Preparing\n", "'#ref!' is not a time"),
         ("hello\n", "no header"),
     ],
 )

@@ -154,3 +154,11 @@ def test_a_second_start_needs_neither_torch_nor_ros(loaded):
         "Pipeline(Options(device='cpu')).load(); print({'torch', 'rclpy'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "set()"
+
+
+@pytest.mark.parametrize("cycle", [0, 1])
+def test_a_monitor_started_in_mid_resection_does_not_call_the_clamp_open(pipeline, camera, cycle):
+    start_s = camera.script.cycles[cycle].tight_s + 70
+    states = [pipeline.process(camera.render(start_s + t), t) for t in range(25)]
+    assert "OPEN" not in {state.pringle.clamp.name for state in states}
+    assert [alert.kind.name for alert in states[-1].pringle.active_alerts] == ["CLAMP_UNCERTAIN"]

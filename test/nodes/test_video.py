@@ -45,7 +45,6 @@ def test_a_late_camera_and_its_replacements_need_no_restart(rig):
         publisher = rig.publisher(kind, qos)
         fields = (raw_fields if kind is Image else compressed_fields)(rig.picture(size))
         assert rig.answer(publisher, fields).phase.name == "Preparing"
-        rig.node.destroy_publisher(publisher)
     assert "best effort" in rig.log
 
 
@@ -68,7 +67,6 @@ def test_every_encoding_gives_the_same_colour(rig):
             expected = region_colour(rig, publisher, fields(rgb, names[0]))
             assert expected[0] > 1.2 * expected[2]
             assert np.abs(region_colour(rig, publisher, fields(rgb, name)) - expected).max() < 12
-        rig.node.destroy_publisher(publisher)
 
 
 def test_padded_rows_give_the_same_pixels(rig):
@@ -94,7 +92,6 @@ def test_bad_frames_are_counted_named_once_and_survived(rig):
         assert cause in state.reason
         assert rig.log.count(cause) == 1
     assert rig.answer(publisher).status == WorkflowState.STATUS_OK
-    rig.node.destroy_publisher(publisher)
     publisher = rig.publisher(CompressedImage)
     for _ in range(2):
         rig.answer(publisher, {"format": "16UC1; compressedDepth", "data": bytes(64)})

@@ -14,6 +14,7 @@ from surgwf_ros.errors import InputError
 from surgwf_ros.ontology import LEVELS, PLURALS, TRIPLET, fold
 
 HELD_S = 5.0  # A row of a per-frame table stands for at most this long, or three usual steps.
+_UNITS = {"s": "s|secs?|seconds?|h*m+ss", "ms": r"ms|milli\w*", "min": "mins?|minutes?", "frame": "frames?"}
 _TIME_HEADER = re.compile(
     r"(?P<a>frame|time)?(?P<role>start|begin|from|onset|end|stop|finish|to|offset)?(?P<b>time(?:stamp)?|frames?|image|t)?"
     r"(?:in)?(?P<unit>s|secs?|seconds?|ms|millis\w*|mins?|minutes?|frames?|h*m+ss|id|idx|index|no|number|num)?"
@@ -51,6 +52,11 @@ class Header(NamedTuple):
     labels: dict[str, int]
 
 
+def _unit(word: str) -> str:
+    """Return s, ms, min or frame for a way of writing it, and otherwise nothing."""
+    return next((unit for unit, pattern in _UNITS.items() if re.fullmatch(pattern, fold(word))), "")
+
+
 def _header(row: list[str], where: str) -> Header | None:
     times: dict[str, tuple[int, str]] = {}
     labels: dict[str, int] = {}
@@ -71,13 +77,7 @@ def _header(row: list[str], where: str) -> Header | None:
             if re.search("frame|image", match[0]) and not re.search("time", match[0]):
                 unit = "frame"
             elif unit:
-                unit = (
-                    "ms"
-                    if unit == "ms" or unit.startswith("milli")
-                    else "min"
-                    if unit.startswith("min")
-                    else "s"
-                )
+                unit = _unit(unit)
             if role not in times or times[role][1] == "frame":  # Seconds need no fps.
                 times[role] = column, unit
     return Header(times, labels) if labels and times.keys() & {"start", "point"} else None
@@ -87,7 +87,12 @@ def _find_table(path: Path) -> tuple[Header, Rows]:
     """Find the header among the first rows. Failing that, take rows of `frame label` or `start end label`."""
     headless = []
     for rows in readings(path):
-        filled = ((number, row) for number, row in rows if any(row) and not row[0].startswith("#"))
+        # A # starts a comment, unless it starts a spreadsheet's error such as #REF!.
+        filled = (
+            (number, row)
+            for number, row in rows
+            if any(row) and not re.match("#(?![A-Z/0]+[!?]|N/A)", row[0])
+        )
         top = list(islice(filled, 30))
         for index, (number, row) in enumerate(top):
             if header := _header(row, f"{path}, row {number}"):
@@ -116,6 +121,9 @@ def read_table(path: Path, fps: float | None) -> RawLabels:
         [role for role in ("start", "end") if role in header.times] if "start" in header.times else ["point"]
     )
     columns = [header.times[role] for role in roles]
+    if table and all(_unit(cell := table[0][1][column]) or cell == "-" for column, _ in columns):
+        _, units = table.pop(0)
+        columns = [(column, _unit(units[column]) or unit) for column, unit in columns]
     # Totals and remarks under the table have no label. A header may come again where files were joined.
     table = [
         (number, row)
