@@ -44,8 +44,8 @@ class Decoder:
                 self._filters["gate"].update(time_s, logits["gate"])
                 effective = Effective.YES if self._filters["gate"].best else Effective.NO
             working = effective is not Effective.NO
-            if working or self._manifest.filter.enabled:
-                path.update(time_s, logits["path"], float(working))
+            if working:  # A pause holds the labels, and counts as time in which they may have changed.
+                path.update(time_s, logits["path"])
             self._has_path |= working
             for column, level in enumerate(self._ontology.hierarchy):
                 if working or (self._has_path and level != "activity"):

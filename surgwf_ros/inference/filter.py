@@ -64,15 +64,15 @@ class Filter:
         self.probabilities = first
         self.best = int(first.argmax())
 
-    def update(self, time_s: float, logits: np.ndarray, trust: float = 1.0) -> None:
-        """Take one frame's class logits. `trust` scales them, and the time that passes with them."""
+    def update(self, time_s: float, logits: np.ndarray) -> None:
+        """Take one frame's class logits."""
         elapsed_s = self._stride_s if self._last_s is None else min(time_s - self._last_s, _LONGEST_STEP_S)
         first, self._last_s = self._last_s is None, time_s
         odds = np.exp(logits - logits.max(), dtype=np.float64)
         likelihood = odds / odds.sum() + self._spec.doubt
         if self._spec.enabled:
-            moved = self._belief.reshape(-1) @ self._transition(round(trust * elapsed_s / _TICK_S))
-            weight = trust * self._spec.evidence * min(1.0, elapsed_s / self._stride_s)
+            moved = self._belief.reshape(-1) @ self._transition(round(elapsed_s / _TICK_S))
+            weight = self._spec.evidence * min(1.0, elapsed_s / self._stride_s)
             self._belief = moved.reshape(self._belief.shape) * likelihood[:, None] ** weight
         else:
             self._belief = odds[:, None]

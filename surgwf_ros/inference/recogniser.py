@@ -29,6 +29,7 @@ class Recogniser:
         self._unfamiliar = f"the view is unlike the training data of {bundle.folder.name}" + (
             ", which knows only the simulator" if manifest.training.simulated else ""
         )
+        self._handled_s: float | None = None  # Since when the network has seen the clamp being handled.
         self.logits: dict[str, np.ndarray] = {}  # Of the last frame that was in domain.
 
     def step(
@@ -52,6 +53,10 @@ class Recogniser:
         self._history.note(phase.id)
         if manifest.ontology.clamp is None:
             return workflow, None
+        if int(self.logits["phase"].argmax()) not in manifest.ontology.manoeuvres:
+            self._handled_s = None
+        elif self._handled_s is None:
+            self._handled_s = time_s
         grey = condition is Condition.GREY
         untaught = "" if manifest.blocking else "the model has not seen both good and failed clamps"
         return workflow, Evidence(
@@ -61,5 +66,6 @@ class Recogniser:
             no_verdict=untaught or condition.value,
             settle_s=manifest.blocking.settle_s if manifest.blocking else 0.0,
             region=None if grey else Region(self._source, view.to_source(box), tuple(colour.tolist())),
+            lag_s=0.0 if self._handled_s is None else time_s - self._handled_s,
             spacing_s=self._spacing_s,
         )

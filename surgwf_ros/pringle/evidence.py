@@ -31,4 +31,5 @@ class Evidence:
     no_verdict: str = ""  # Why it never can on frames like this one.
     settle_s: float = 0.0  # How long after Knotting `ineffective` starts to count.
     region: Region | None = None
+    lag_s: float = 0.0  # How long the unfiltered network has been seeing a manoeuvre.
     spacing_s: float = 1.0  # How far apart frames are expected.

@@ -7,10 +7,10 @@ from surgwf_ros.pringle.evidence import Evidence
 
 KNOTTING_CONFIRMED_S = 4.0
 RELEASING_CONFIRMED_S = 3.0
-RECOGNITION_LAG_S = 2.0  # A manoeuvre is taken to have begun this long before its first frame.
+RECOGNITION_LAG_S = 1.5  # A manoeuvre is taken to have begun this long before its first frame.
 LONGEST_MANOEUVRE_S = 30.0
 _SUSPICIOUS_S = 2.5  # More than a few wrong frames.
-_OVER_AFTER_S = 1.5
+_OVER_AFTER_S = 0.9
 _CONFIDENT = 0.7
 
 

@@ -70,8 +70,8 @@ class PringleMonitor:
         if evidence is not None:
             weight_s = self._note_sight(time_s, evidence)
             self._note_colour(evidence.region, weight_s)
-            earliest_s = time_s - weight_s
-            if self._in_sight_s <= _STEADY_S:
+            earliest_s = time_s - weight_s - min(evidence.lag_s, LONGEST_MANOEUVRE_S)
+            if self._in_sight_s - evidence.lag_s <= _STEADY_S:
                 earliest_s = max(self._gap_start_s, time_s - LONGEST_MANOEUVRE_S)
             self._act(self._detector.observe(evidence, weight_s, earliest_s))
             if cycle := case.running:

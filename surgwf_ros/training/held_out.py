@@ -40,7 +40,8 @@ class HeldOutCase:
             [],
         )
         for time_s, logits, known in zip(self._times, self._logits(name, share), labelled, strict=True):
-            belief.update(time_s, logits, float(known or name == "phase"))
+            if known or name == "phase":
+                belief.update(time_s, logits)
             answers.append(belief.best)
         truth, predicted = self._truth[name][labelled], np.array(answers)[labelled]
         return (
@@ -65,4 +66,11 @@ class HeldOutCase:
 
 
 def choose_share(cases: Sequence[HeldOutCase], name: str, shares: Sequence[float]) -> float:
-    return max(shares, key=lambda share: sum(case.merit(name, share) for case in cases))
+    """Take the largest share unless another beats it by two standard errors, since a few cases are noisy."""
+    shares = sorted(shares, reverse=True)
+    if len(shares) == 1:
+        return shares[0]
+    merits = np.array([[case.merit(name, share) for case in cases] for share in shares])
+    gains = merits - merits[0]
+    errors = gains.std(axis=1, ddof=1) / np.sqrt(len(cases)) if len(cases) > 1 else 0.0
+    return shares[int(np.argmax(gains.mean(axis=1) * (gains.mean(axis=1) > 2 * errors)))]

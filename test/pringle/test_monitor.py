@@ -85,6 +85,12 @@ def test_knotting_that_began_in_a_gap_is_dated_into_it():
     assert Theatre().see(PREPARE, 30, BLIND, 9, KNOT, 6).clamp_elapsed_s >= 15
 
 
+def test_knotting_is_dated_to_when_the_unfiltered_network_saw_it():
+    theatre = Theatre()
+    theatre.see(PREPARE, 30)
+    assert theatre.see(KNOT, 5, lag_s=3).clamp_elapsed_s == pytest.approx(9.5)
+
+
 def test_the_warning_comes_two_minutes_ahead_and_the_limit_is_announced_again():
     theatre = Theatre()
     assert theatre.see(PREPARE, 20, KNOT, 10, RESECT, 765).active_alerts == ()
