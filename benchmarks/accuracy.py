@@ -125,10 +125,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("name", choices=VARIANTS)
     parser.add_argument("folder", type=Path)
+    parser.add_argument("--no-ablations", action="store_true")
     arguments, memory, rows = parser.parse_args(), EncoderMemory(), []
     with tempfile.TemporaryDirectory() as scratch:
         datasets = list(folds(arguments.name, arguments.folder.absolute(), Path(scratch)))
-        for name, changes in VARIANTS[arguments.name].items():
+        for name, changes in list(VARIANTS[arguments.name].items())[: 1 if arguments.no_ablations else None]:
             for title, cases in variant_scores(
                 name, changes, datasets, Path(scratch, "bundle"), memory
             ).items():

@@ -40,7 +40,7 @@ def compute_metrics(
         "levels": levels,
         "papers": paper_tables(cases, ontology),
     }
-    clocked = [case for case in cases if case.truth.get("phase") and "status" in case.timeline.tracks]
+    clocked = [case for case in cases if case.truth.get("phase") and case.timeline.end_s]
     if ontology and ontology.clamp and clocked:
         metrics["alerts"] = alert_scores(clocked, ontology, limits)
     return metrics

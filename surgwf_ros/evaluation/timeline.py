@@ -100,9 +100,9 @@ class Timeline:
         if self._last:
             gap_s = time_s - float(self._last["time_s"])
             # An answer stands until the next, unless the video stopped.
-            if gap_s <= max(HELD_S, 3 * self._step_s):
+            if not self._step_s or gap_s <= max(HELD_S, 3 * self._step_s):
                 self._step_s = gap_s
-            self._extend(self._last, self._step_s or min(gap_s, 1.0))
+            self._extend(self._last, self._step_s)
         self._last = row
         if self.detailed:
             self.frame_times.append(time_s)

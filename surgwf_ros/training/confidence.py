@@ -10,7 +10,7 @@ from surgwf_ros.inference.state import Workflow
 
 # How hard the fit is pulled toward leaving the odds alone, in cases' worth of evidence. A case's frames
 # go right or wrong together, so each case counts once, however long it is.
-_PULL = 1.0
+_PULL = 2.0
 
 
 class HeldOutAnswers:
