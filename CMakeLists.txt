@@ -11,6 +11,8 @@ include(cmake/mend_ros_wheels.cmake)
 
 file(GLOB interfaces RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" CONFIGURE_DEPENDS msg/*.msg srv/*.srv)
 rosidl_generate_interfaces(${PROJECT_NAME} ${interfaces} DEPENDENCIES builtin_interfaces std_msgs)
+# The generator would export NumPy's include folder, which CMake refuses when .venv is in the checkout.
+set_target_properties(${PROJECT_NAME}__rosidl_generator_py PROPERTIES INTERFACE_INCLUDE_DIRECTORIES "")
 
 # ament_python_install_package would collide with the generator, which owns the top __init__.py.
 ament_get_python_install_dir(python_dir)
