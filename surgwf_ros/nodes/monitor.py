@@ -85,7 +85,7 @@ class MonitorNode(Node):
         self.pipeline.monitor = PringleMonitor(self.settings, case, self._stamp_s)
         self._case_clock, self._gate = CaseClock(self._node_s(), case.now_s), RateGate(self.settings.rate_hz)
         self._began_s = case.now_s
-        self._arrived_s, self._replay_stamp_s = -float("inf"), -1.0
+        self._started_s, self._replay_stamp_s = float("inf"), -1.0
         self._latest: tuple[Observation, Any] | None = None  # With its image's header.
 
     def _stamp_s(self) -> float:
@@ -121,7 +121,7 @@ class MonitorNode(Node):
                     return  # It was sent again while we worked on it, or is not for us.
                 self._replay_stamp_s = stamp_s
             self._lockstep = awaited
-            time_s = self._arrived_s = self._case_clock.frame(stamp_s, self._node_s(), trusted=awaited)
+            time_s = self._case_clock.frame(stamp_s, self._node_s(), trusted=awaited)
             self._health.arrived(time_s)
             due, waiting = self._gate.due(time_s) or awaited, self.worker.waiting
             self._health.counts["dropped"] += due and waiting
@@ -129,6 +129,7 @@ class MonitorNode(Node):
                 self.worker.offer(Job(image, time_s, case, time.perf_counter()))
 
     def _answer(self, job: Job) -> None:
+        self._started_s = job.time_s
         if job.case is not self._recognised:
             self._recognised = job.case
             self.pipeline.forget()
@@ -147,7 +148,7 @@ class MonitorNode(Node):
         with self._lock:
             if job.case is not self.pipeline.monitor.case:
                 return
-            self._latest = observation, job.image.header
+            self._latest, self._started_s = (observation, job.image.header), float("inf")
             self._outputs.alerts(self.pipeline.commit(observation).alerts, job.case.id)
             shown = self._advance(publish=True)
             self._health.answered(
@@ -191,8 +192,8 @@ class MonitorNode(Node):
             stale = Workflow(
                 Status.NO_VIDEO, self._camera.problem or f"no frame has come for {timeout_s:g} s"
             )
-            if now_s - self._arrived_s <= timeout_s:
-                stale = Workflow(Status.UNKNOWN, "frames arrive, but inference has stalled")
+            if now_s - self._started_s > timeout_s:
+                stale = Workflow(Status.UNKNOWN, "inference has stalled")
             observation = Observation(observation.time_s, stale)
         return observation, header, age_s if self._latest else -1.0
 
