@@ -79,13 +79,14 @@ def dropout_counts(case: Comparison, gaps: list[tuple[float, float]], pipeline: 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--operations", type=int, default=30)
+    parser.add_argument("--first", type=int, default=0, help="the operation to start at")
     parser.add_argument("--rate", type=float, default=1.0)
     parser.add_argument("--model", default="")
     arguments, memory = parser.parse_args(), EncoderMemory()
     options = Options.model_validate(LIMITS | {"rate_hz": arguments.rate, "model": arguments.model})
     pipelines = [memory.attach(Pipeline(options).load()) for _ in range(2)]
     whole, counts = [], np.zeros(4, int)
-    for number in trange(arguments.operations, disable=None):
+    for number in trange(arguments.first, arguments.operations, disable=None):
         random = np.random.default_rng(FIRST_SEED + number)
         plans = [
             Plan(random.uniform(120, 380), random.uniform(50, 200), random.random() > 0.3)

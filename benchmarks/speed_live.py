@@ -1,5 +1,6 @@
 """The node over DDS, with the camera on the same cores, and how long it takes to start."""
 
+import struct
 import subprocess
 import sys
 import time
@@ -56,12 +57,8 @@ class Camera(ReplayNode):
         started_s = time.monotonic()
         for number in range(count):
             image = self._images[number % len(self._images)]
-            data = (
-                bytes(image[:4])
-                + np.array(divmod(time.time_ns(), 10**9), "<u4").tobytes()
-                + memoryview(image)[12:]
-            )
-            self._publisher.publish(data)
+            struct.pack_into("<iI", image, 4, *divmod(time.time_ns(), 10**9))
+            self._publisher.publish(bytes(image))
             self.spin_until(lambda: False, started_s + (number + 1) / CAMERA_HZ - time.monotonic())
 
     def measure(self, *command: str) -> Run:

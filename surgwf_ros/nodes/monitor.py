@@ -1,12 +1,16 @@
 """The monitor node. The executor's thread keeps time and serves; a worker thread recognises."""
 
+import ctypes
 import os
+import platform
+import sys
 import threading
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
+import cv2
 import rclpy
 from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.clock import Clock, ClockType
@@ -37,6 +41,7 @@ from surgwf_ros.srv import AcknowledgeAlert, CorrectClamp, NewCase
 _TICK_S = 0.1
 _REPEAT_S = 0.45
 _MOST_COMPLAINTS = 20
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
 class Job(NamedTuple):
@@ -258,7 +263,17 @@ class MonitorNode(Node):
         return f"closed {old.case.id}; {where}"
 
 
+def _tune_process() -> None:
+    """Spend the cores on the encoder, and not on the system around it."""
+    cv2.setNumThreads(1)  # Its threads would spin after each small resize.
+    sys.setswitchinterval(0.0005)  # The worker gives up the GIL often, and should not wait 5 ms for it.
+    if platform.libc_ver()[0] == "glibc":  # Reuse the memory of large frames, rather than fault it in anew.
+        for option, size in ((_M_MMAP_THRESHOLD, 32 << 20), (_M_TRIM_THRESHOLD, 128 << 20)):
+            ctypes.CDLL(None).mallopt(option, size)
+
+
 def run_monitor(arguments: Sequence[str]) -> None:
+    _tune_process()
     with ros(arguments):
         node = MonitorNode()
         with suppress(KeyboardInterrupt):

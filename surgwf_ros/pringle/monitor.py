@@ -72,7 +72,8 @@ class PringleMonitor:
             self._note_colour(evidence.region, weight_s)
             earliest_s = time_s - weight_s - min(evidence.lag_s, LONGEST_MANOEUVRE_S)
             if self._in_sight_s - evidence.lag_s <= _STEADY_S:
-                earliest_s = max(self._gap_start_s, time_s - LONGEST_MANOEUVRE_S)
+                # It may have begun in the gap, or so shortly before it that it was not yet recognised.
+                earliest_s = max(self._gap_start_s - _STEADY_S, time_s - LONGEST_MANOEUVRE_S)
             self._act(self._detector.observe(evidence, weight_s, earliest_s))
             if cycle := case.running:
                 if evidence.role == "closes" and self._role_s >= _STEADY_S:
