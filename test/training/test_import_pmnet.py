@@ -108,9 +108,9 @@ def test_calibrate_fits_the_domain_check_and_clears_the_flag(imported, small_dat
     bundle = load_bundle(tmp_path / "out")
     assert bundle.validated
     assert not load_bundle(imported).validated
-    # The stand-in weights know nothing, and their confidence must come to say so.
+    # The stand-in weights are right only by luck, so a raw 95% must come down to about their accuracy.
     scale, offset = bundle.manifest.calibration["phase"]
-    assert 1 / (1 + np.exp(-(scale * 3 + offset))) < 0.7
+    assert 100 / (1 + np.exp(-(scale * 3 + offset))) < bundle.manifest.scores["phase_accuracy"] + 15 < 90
 
 
 class Hostile:
