@@ -6,15 +6,12 @@ Cycles last minutes and the limits are scaled to match, so that many limits are 
 """
 
 import argparse
-import tempfile
-from pathlib import Path
 
 import numpy as np
 from tqdm import trange
 
 from benchmarks.common import EncoderMemory, print_table
-from surgwf_ros.data.labels.resolve import read_labels, resolve
-from surgwf_ros.data.simulator.export import SimulatedRecording, write_labels
+from surgwf_ros.data.simulator.export import SimulatedRecording, true_labels
 from surgwf_ros.data.simulator.script import Plan, Script
 from surgwf_ros.evaluation.alert_scores import true_cycles
 from surgwf_ros.evaluation.comparison import Comparison
@@ -36,19 +33,13 @@ def dropouts(script: Script, random: np.random.Generator) -> list[tuple[float, f
 
 
 def operate(script: Script, gaps: list[tuple[float, float]], pipelines: list[Pipeline]) -> list[Comparison]:
-    with tempfile.TemporaryDirectory() as scratch:
-        write_labels(script, Path(scratch, "labels.csv"))
-        truth = resolve([read_labels(Path(scratch, "labels.csv"), None)], script.ontology)
-    timelines = [Timeline(detailed=True) for _ in pipelines]
+    truth, timelines = true_labels(script), [Timeline(detailed=True) for _ in pipelines]
     for pipeline in pipelines:
         pipeline.new_case()
     for frame in SimulatedRecording(script, pipelines[0].options.rate_hz).frames():
         rgb, dropped = frame.load(), any(start_s <= frame.time_s < end_s for start_s, end_s in gaps)
         for pipeline, timeline in zip(pipelines[: 2 - dropped], timelines, strict=False):
-            step = describe(pipeline, pipeline.process(rgb, frame.time_s))
-            timeline.add(step.row)
-            for row in step.alert_rows:
-                timeline.add_alert(row)
+            describe(pipeline, pipeline.process(rgb, frame.time_s)).add_to(timeline)
     return [Comparison(str(script.seed), truth, timeline.finish()) for timeline in timelines]
 
 

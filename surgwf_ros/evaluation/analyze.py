@@ -11,8 +11,8 @@ from surgwf_ros.data.recordings.base import Recording
 from surgwf_ros.errors import InputError
 from surgwf_ros.evaluation import files
 from surgwf_ros.evaluation.report import ReportCase, Snapshots, write_report
-from surgwf_ros.evaluation.run import run
-from surgwf_ros.evaluation.timeline import ALERT_COLUMNS, Timeline
+from surgwf_ros.evaluation.run import run, tabulated
+from surgwf_ros.evaluation.timeline import Timeline
 from surgwf_ros.inference.overlay import draw_overlay
 from surgwf_ros.inference.pipeline import Pipeline
 
@@ -44,11 +44,9 @@ def analyze(
     if extras.cut and not pipeline.ontology.activities:
         raise InputError("--cut needs a model that recognises activities")
     timeline, snapshots, name = Timeline(detailed=bool(truth)), Snapshots(), recording.path.absolute().name
-    steps = run(pipeline.load(), recording, timeline, name)
-    first = next(steps)  # Nothing is written for a recording that turns out to be unreadable.
+    steps = tabulated(run(pipeline.load(), recording, timeline, name), out)
+    first = next(steps)  # Only now is the recording known to be readable, and `out` made.
     with ExitStack() as stack:
-        rows = stack.enter_context(files.table(out / "timeline.csv"))
-        alerts = stack.enter_context(files.table(out / "alerts.csv", ALERT_COLUMNS))
         bag = video = None
         if extras.bag:
             from surgwf_ros.evaluation.bag_writer import WorkflowBag
@@ -61,9 +59,6 @@ def analyze(
                 VideoWriter(files.partial(out / "overlay.mp4"), pipeline.options.rate_hz)
             )
         for step in chain([first], steps):
-            rows.write(step.row)
-            for row in step.alert_rows:
-                alerts.write(row)
             if bag:
                 bag.write(step)
             if video:

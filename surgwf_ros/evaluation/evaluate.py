@@ -7,12 +7,11 @@ from pathlib import Path
 
 from surgwf_ros.data.dataset import Case, Dataset
 from surgwf_ros.errors import InputError
-from surgwf_ros.evaluation import files
 from surgwf_ros.evaluation.metrics import compute_metrics
 from surgwf_ros.evaluation.report import ReportCase, Snapshots, write_report
-from surgwf_ros.evaluation.run import run
+from surgwf_ros.evaluation.run import run, tabulated
 from surgwf_ros.evaluation.scores import Scores
-from surgwf_ros.evaluation.timeline import ALERT_COLUMNS, Timeline
+from surgwf_ros.evaluation.timeline import Timeline
 from surgwf_ros.inference.pipeline import Pipeline
 
 OUTPUTS = ("metrics.json", "report.html", "cases")
@@ -69,16 +68,9 @@ def evaluate(
         pipeline.new_case(stereo=case.entry.stereo)
         recording, timeline, snapshots = case.open(), Timeline(detailed=True), Snapshots()
         folder = out / "cases" / f"{number:02}-{re.sub(r'[^A-Za-z0-9_-]', '_', case.id)[:80]}"
-        with (
-            files.table(folder / "timeline.csv") as rows,
-            files.table(folder / "alerts.csv", ALERT_COLUMNS) as alerts,
-        ):
-            for step in run(pipeline, recording, timeline, case.id):
-                rows.write(step.row)
-                for row in step.alert_rows:
-                    alerts.write(row)
-                if images:
-                    snapshots.consider(step.state)
+        for step in tabulated(run(pipeline, recording, timeline, case.id), folder):
+            if images:
+                snapshots.consider(step.state)
         notes = recording.problems + ["The model was trained on this case."] * (case.id in seen)
         results.append(ReportCase(case.id, case.labels, timeline, notes, snapshots.kept))
     about = {

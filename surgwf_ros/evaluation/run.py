@@ -1,12 +1,15 @@
 """Run the live pipeline over a recording, as fast as it goes."""
 
 from collections.abc import Iterator
+from itertools import chain
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from tqdm import tqdm
 
 from surgwf_ros.data.recordings.base import Recording
-from surgwf_ros.evaluation.timeline import Row, Timeline, alert_row, timeline_row
+from surgwf_ros.evaluation import files
+from surgwf_ros.evaluation.timeline import ALERT_COLUMNS, Row, Timeline, alert_row, timeline_row
 from surgwf_ros.frames.decode import FrameError
 from surgwf_ros.inference import messages
 from surgwf_ros.inference.pipeline import Observation, Pipeline, State
@@ -25,6 +28,11 @@ class Step(NamedTuple):
     row: Row
     alert_rows: list[Row]
 
+    def add_to(self, timeline: Timeline) -> None:
+        timeline.add(self.row)
+        for row in self.alert_rows:
+            timeline.add_alert(row)
+
 
 def run(pipeline: Pipeline, recording: Recording, timeline: Timeline, name: str) -> Iterator[Step]:
     """Yield each processed frame, after adding it to `timeline`."""
@@ -37,13 +45,25 @@ def run(pipeline: Pipeline, recording: Recording, timeline: Timeline, name: str)
             else:
                 state = pipeline.process(rgb, time_s)
             step = describe(pipeline, state, recording.origin_s)
-            timeline.add(step.row)
-            for row in step.alert_rows:
-                timeline.add_alert(row)
+            step.add_to(timeline)
             bar.update(int(time_s) - bar.n)
             yield step
         bar.total = bar.n
     timeline.finish()
+
+
+def tabulated(steps: Iterator[Step], folder: Path) -> Iterator[Step]:
+    """Pass the steps on, and write their timeline.csv and alerts.csv."""
+    first = next(steps)  # Nothing is written for a recording that turns out to be unreadable.
+    with (
+        files.table(folder / "timeline.csv") as rows,
+        files.table(folder / "alerts.csv", ALERT_COLUMNS) as alerts,
+    ):
+        for step in chain([first], steps):
+            rows.write(step.row)
+            for row in step.alert_rows:
+                alerts.write(row)
+            yield step
 
 
 def describe(pipeline: Pipeline, state: State, origin_s: float = 0.0) -> Step:

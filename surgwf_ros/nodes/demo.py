@@ -7,8 +7,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from surgwf_ros.data.labels.resolve import read_labels, resolve
-from surgwf_ros.data.simulator.export import SimulatedRecording, write_labels
+from surgwf_ros.data.simulator.export import SimulatedRecording, true_labels
 from surgwf_ros.data.simulator.script import demo_script
 from surgwf_ros.errors import InputError
 from surgwf_ros.evaluation.predictions import Listener
@@ -72,8 +71,6 @@ def run_demo(report: Path, speed: float) -> None:
         finally:
             monitor.terminate()
             monitor.wait()
-        write_labels(script, Path(scratch, "labels.csv"))
-        truth = resolve([read_labels(Path(scratch, "labels.csv"), None)], script.ontology)
     pipeline = Pipeline(Options.model_validate(_PARAMETERS))
-    write_report(report, pipeline, [ReportCase("demo (simulated)", truth, listener.finish())])
+    write_report(report, pipeline, [ReportCase("demo (simulated)", true_labels(script), listener.finish())])
     print(f"Report: {report}")

@@ -7,10 +7,9 @@ import torch
 from support import agreement
 
 from surgwf_ros.data.dataset import load_dataset
-from surgwf_ros.data.labels.resolve import read_labels, resolve
 from surgwf_ros.data.recordings.open import open_recording
 from surgwf_ros.data.simulator.camera import Camera
-from surgwf_ros.data.simulator.export import SimulatedRecording, write_labels
+from surgwf_ros.data.simulator.export import SimulatedRecording, true_labels
 from surgwf_ros.data.simulator.script import Plan, Script
 from surgwf_ros.evaluation.comparison import Comparison
 from surgwf_ros.evaluation.metrics import compute_metrics
@@ -107,7 +106,7 @@ def test_unusable_frames_enter_no_history(pipeline, camera):
     assert spoiled[-1][0] == clean[-1][0]
 
 
-def test_an_unseen_simulated_case_is_recognised(pipeline, tmp_path):
+def test_an_unseen_simulated_case_is_recognised(pipeline):
     script, timeline = (
         Script(424242, [Plan(90, 40, effective=False), Plan(90, 0, effective=True)]),
         Timeline(detailed=True),
@@ -121,8 +120,7 @@ def test_an_unseen_simulated_case_is_recognised(pipeline, tmp_path):
     }
     for step in run(pipeline, SimulatedRecording(script, 1), timeline, "unseen"):
         assert not step.row["activity"] or (step.row["step"], step.row["task"], step.row["activity"]) in paths
-    write_labels(script, tmp_path / "labels.csv")
-    truth = resolve([read_labels(tmp_path / "labels.csv", None)], script.ontology)
+    truth = true_labels(script)
     metrics = compute_metrics([Comparison("unseen", truth, timeline)], pipeline.ontology, pipeline.options)
     assert min(metrics["levels"][level]["mean"]["accuracy"] for level in pipeline.ontology.levels) >= 85
     assert [span.blocking for span in timeline.cycles.values()] == ["ineffective", "effective"]

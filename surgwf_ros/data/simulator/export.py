@@ -1,6 +1,7 @@
 """Write simulated cases as a data set: videos, label tables and dataset.yaml."""
 
 import csv
+import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import numpy as np
 import yaml
 from tqdm import tqdm
 
+from surgwf_ros.data.labels.resolve import Labels, read_labels, resolve
 from surgwf_ros.data.recordings.base import Frame, Recording
 from surgwf_ros.data.recordings.video import VideoWriter
 from surgwf_ros.data.simulator.camera import Camera
@@ -41,6 +43,14 @@ def write_labels(script: Script, path: Path) -> None:
             cycle = next((c for c in script.cycles if c.start_s <= scene.start_s < c.release_s), None)
             blocking = "" if cycle is None else "effective" if cycle.effective else "ineffective"
             table.writerow([scene.start_s, scene.end_s, scene.phase, *names, blocking])
+
+
+def true_labels(script: Script) -> Labels:
+    """Return the labels as they read from the script's label file."""
+    with tempfile.TemporaryDirectory() as scratch:
+        path = Path(scratch, "labels.csv")
+        write_labels(script, path)
+        return resolve([read_labels(path, None)], script.ontology)
 
 
 def write_case(script: Script, folder: Path, name: str, fps: float) -> dict[str, object]:
