@@ -103,7 +103,9 @@ def variant_scores(
     found: dict[str, list[dict[str, float]]] = {}
     for dataset in datasets:
         started_s = time.perf_counter()
-        training = Training(Job(dataset, load_preset("default", changes), out, Backend.choose(), "default"))
+        training = Training(
+            Job(dataset, load_preset("default", changes), out, Backend.choose(offline=True), "default")
+        )
         training.plan.trial_folds = [] if changes else training.plan.trial_folds
         training.run()
         seconds = {"training (s)": time.perf_counter() - started_s}

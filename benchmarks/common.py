@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from surgwf_ros.inference.backends import Runner
+from surgwf_ros.inference.encoding import Runner
 from surgwf_ros.inference.pipeline import Pipeline
 
 
@@ -23,7 +23,8 @@ class EncoderMemory:
         self.seen: dict[bytes, list[np.ndarray]] = {}
 
     def attach(self, pipeline: Pipeline) -> Pipeline:
-        pipeline.encoders = {key: self._remembering(key, runner) for key, runner in pipeline.encoders.items()}
+        for key, encoder in pipeline.encoders.items():
+            pipeline.encoders[key] = encoder._replace(runner=self._remembering(key, encoder.runner))
         return pipeline
 
     def _remembering(self, key: str, runner: Runner) -> Runner:

@@ -123,9 +123,10 @@ class Fixtures:
         }
         return save_bundle(self.scratch / "paper", manifest, parts | {"statistics": statistics})
 
-    def pipeline(self, bundle: Bundle, device: str = "cpu") -> Pipeline:
+    def pipeline(self, bundle: Bundle, device: str = "cpu", *, offline: bool = False) -> Pipeline:
         return Pipeline(
-            Options(model=str(bundle.folder), device=device, precision=self.arguments.precision)
+            Options(model=str(bundle.folder), device=device, precision=self.arguments.precision),
+            offline=offline,
         ).load()
 
     def stream(self, pipeline: Pipeline) -> Callable[[], object]:
@@ -140,10 +141,7 @@ class Fixtures:
 
     def bare_encoder(self, bundle: Bundle) -> Callable[[], object]:
         """Return a call of the encoder alone, on a picture that is resized already."""
-        runner, spec = (
-            Backend("cpu", self.arguments.precision == "half").bundle_encoder(bundle),
-            bundle.manifest.encoder,
-        )
+        spec, runner, _ = Backend("cpu", self.arguments.precision).bundle_encoder(bundle)
         picture = cv2.resize(self.frames[0], (spec.width, spec.height))[None]
         return lambda: runner(picture)
 

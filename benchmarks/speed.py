@@ -31,7 +31,7 @@ def main() -> None:
         "clip", type=Path, nargs="?", help="without it, simulated frames stand in (for `cuda`)"
     )
     parser.add_argument("--only", default=",".join(GROUPS))
-    parser.add_argument("--precision", default="full", choices=("full", "half"))
+    parser.add_argument("--precision", default="auto", choices=("auto", "full", "half"))
     parser.add_argument("--dataset", type=Path, help="its test cases are used for `agreement`")
     parser.add_argument("--model", default="", help="a `default` bundle trained on real cases")
     arguments = parser.parse_args()

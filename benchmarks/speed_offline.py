@@ -109,7 +109,7 @@ def against_decoding(
 
 def offline(fixtures: Fixtures) -> Iterator[Row]:
     frames, scratch, bundle = fixtures.frames, fixtures.scratch, fixtures.default
-    pipeline = fixtures.pipeline(bundle)
+    pipeline = fixtures.pipeline(bundle, offline=True)
     sources: dict[str, Callable[[], Path]] = {
         "720p H.264": lambda: write_video(frames, scratch / "720.mp4", (1280, 720), 40),
         "1080p H.264": lambda: write_video(frames, scratch / "1080.mp4", (1920, 1080), 30),
@@ -127,9 +127,7 @@ def offline(fixtures: Fixtures) -> Iterator[Row]:
         )
         shutil.rmtree(path, ignore_errors=True)
     case = Case(CaseEntry(id="1", recording=Path("1080.mp4"), labels=()), scratch, pipeline.ontology)
-    cache = FeatureCache(
-        scratch / "features", bundle.manifest.encoder, "", sample_hz=RATE_HZ, extras=("cells",)
-    )
+    cache = FeatureCache(scratch / "features", "", sample_hz=RATE_HZ, extras=("cells",))
     (encoder,) = pipeline.encoders.values()
     yield against_decoding(
         "Feature caching, 1080p H.264", fixtures, case.path, lambda: cache.fill(case, encoder), 1.3

@@ -56,7 +56,7 @@ def _pipeline(parser: argparse.ArgumentParser, *, needs_model: bool) -> None:
     parser.add_argument(
         "--rate", dest="rate_hz", type=_positive, metavar="HZ", help="frames a second to process (5)"
     )
-    parser.add_argument("--precision", help="full (default) or half")
+    parser.add_argument("--precision", help="auto (default), full or half")
     parser.add_argument("--region-box", metavar="X1,Y1,X2,Y2", help="an imported PmNet's box, as fractions")
     _device(parser)
     _limits(parser)

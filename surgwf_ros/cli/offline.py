@@ -35,7 +35,7 @@ def analyze(arguments: Namespace) -> None:
     extras = analysis.Extras(arguments.bag, arguments.overlay, arguments.cut, arguments.images)
     check_free(arguments.out, extras.names(), overwrite=arguments.overwrite)
     recording = open_recording(arguments.recording, topic=arguments.topic, fps=arguments.fps)
-    pipeline = Pipeline(settings(Options, arguments))
+    pipeline = Pipeline(settings(Options, arguments), offline=True)
     files = [read_labels(path, arguments.fps, recording.path.name) for path in arguments.labels or ()]
     truth = resolve(files, pipeline.ontology, duration_s=recording.duration_s)
     timeline = analysis.analyze(pipeline, recording, arguments.out, extras, truth)
@@ -52,7 +52,7 @@ def evaluate(arguments: Namespace) -> None:
     from surgwf_ros.evaluation.metrics import summary_tables
 
     check_free(arguments.out, evaluation.OUTPUTS, overwrite=arguments.overwrite)
-    pipeline, dataset = Pipeline(settings(Options, arguments)), load_dataset(arguments.dataset)
+    pipeline, dataset = Pipeline(settings(Options, arguments), offline=True), load_dataset(arguments.dataset)
     metrics = evaluation.evaluate(
         pipeline,
         dataset,

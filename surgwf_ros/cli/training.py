@@ -55,7 +55,7 @@ def train(arguments: Namespace) -> None:
     from surgwf_ros.training.plan import Job
     from surgwf_ros.training.train import Training
 
-    backend = Backend.choose(arguments.device)
+    backend = Backend.choose(arguments.device, offline=True)
     job = Job(
         dataset,
         preset,

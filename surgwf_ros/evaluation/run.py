@@ -10,10 +10,8 @@ from tqdm import tqdm
 from surgwf_ros.data.recordings.base import Recording
 from surgwf_ros.evaluation import files
 from surgwf_ros.evaluation.timeline import ALERT_COLUMNS, Row, Timeline, alert_row, timeline_row
-from surgwf_ros.frames.decode import FrameError
 from surgwf_ros.inference import messages
-from surgwf_ros.inference.pipeline import Observation, Pipeline, State
-from surgwf_ros.inference.state import Status, Workflow
+from surgwf_ros.inference.pipeline import Pipeline, State
 from surgwf_ros.pringle.case import Case
 from surgwf_ros.pringle.monitor import PringleMonitor
 
@@ -39,11 +37,8 @@ def run(pipeline: Pipeline, recording: Recording, timeline: Timeline, name: str)
     case = Case(name)
     pipeline.monitor = PringleMonitor(pipeline.options, case, lambda: recording.origin_s + case.now_s)
     with tqdm(total=round(recording.duration_s) or None, desc=name, unit="s", disable=None) as bar:
-        for time_s, rgb in recording.pictures(pipeline.options.rate_hz):
-            if isinstance(rgb, FrameError):
-                state = pipeline.commit(Observation(time_s, Workflow(Status.UNUSABLE_VIEW, str(rgb))))
-            else:
-                state = pipeline.process(rgb, time_s)
+        for time_s, sight in pipeline.eye.watch(recording.pictures(pipeline.options.rate_hz)):
+            state = pipeline.commit(pipeline.interpret(sight, time_s))
             step = describe(pipeline, state, recording.origin_s)
             step.add_to(timeline)
             bar.update(int(time_s) - bar.n)

@@ -4,6 +4,7 @@ import hashlib
 import os
 import shutil
 import tempfile
+import threading
 import warnings
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -20,17 +21,30 @@ os.environ["OPENVINO_TELEMETRY_OPTOUT"] = "1"  # Its import reports to a server 
 
 import openvino
 
+_CORE = openvino.Core()
 _KEPT_MODELS = 16
+_CONVERTING = threading.Lock()  # Building and tracing change the state of the whole process.
 
 
 class OpenVinoRunner:
+    """`lanes` threads can call it at once, each on its share of the cores."""
+
     def __init__(
-        self, build: Callable[[], Any], examples: Sequence[np.ndarray], key: str, *, half: bool
+        self,
+        build: Callable[[], Any],
+        examples: Sequence[np.ndarray],
+        key: str,
+        *,
+        half: bool,
+        int8: bool,
+        lanes: int,
     ) -> None:
-        folder = cache_dir("compiled") / hashlib.sha256((key + _code_version()).encode()).hexdigest()[:32]
-        bf16 = half and "BF16" in _core().get_property("CPU", "OPTIMIZATION_CAPABILITIES")
+        identity = f"{key} {int8} {_code_version()}"
+        folder = cache_dir("compiled") / hashlib.sha256(identity.encode()).hexdigest()[:32]
+        bf16 = half and "BF16" in _CORE.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
         options = {
-            "PERFORMANCE_HINT": "LATENCY",
+            "PERFORMANCE_HINT": "LATENCY" if lanes == 1 else "THROUGHPUT",
+            "NUM_STREAMS": lanes,
             "INFERENCE_PRECISION_HINT": "bf16" if bf16 else "f32",
             "ENABLE_CPU_PINNING": False,  # The cores are shared with the camera and the planner.
             "CACHE_DIR": str(folder),
@@ -38,40 +52,43 @@ class OpenVinoRunner:
         compiled = None
         if folder.is_dir():
             with suppress(RuntimeError):  # A damaged entry is made again.
-                compiled = _core().compile_model(folder / "model.xml", "CPU", options)
+                compiled = _CORE.compile_model(folder / "model.xml", "CPU", options)
                 folder.touch()
         if compiled is None:
-            _convert(build(), examples, folder)
-            compiled = _core().compile_model(folder / "model.xml", "CPU", options)
-        self._request = compiled.create_infer_request()
-        self._inputs = [tensor.data for tensor in self._request.input_tensors]
+            with _CONVERTING:
+                _convert(build(), examples, folder, int8=int8)
+            compiled = _CORE.compile_model(folder / "model.xml", "CPU", options)
+        self._compiled, self._thread = compiled, threading.local()
         self(*examples)
 
     def __call__(self, *inputs: np.ndarray) -> Sequence[np.ndarray]:
-        for buffer, values in zip(self._inputs, inputs, strict=True):
+        own = self._thread
+        if not hasattr(own, "request"):
+            own.request = self._compiled.create_infer_request()
+            own.inputs = [tensor.data for tensor in own.request.input_tensors]
+        for buffer, values in zip(own.inputs, inputs, strict=True):
             buffer[...] = values
-        return self._request.infer(share_outputs=True).to_tuple()
-
-
-@cache
-def _core() -> openvino.Core:
-    return openvino.Core()
+        return own.request.infer(share_outputs=True).to_tuple()
 
 
 @cache
 def _code_version() -> str:
     """Hash what else decides a converted model: the networks' source and the converter."""
-    sources = b"".join(path.read_bytes() for path in sorted(Path(networks.__file__).parent.glob("*.py")))
-    return hashlib.sha256(sources).hexdigest() + openvino.get_version()
+    sources = [*sorted(Path(networks.__file__).parent.glob("*.py")), Path(__file__).with_name("int8.py")]
+    return hashlib.sha256(b"".join(map(Path.read_bytes, sources))).hexdigest() + openvino.get_version()
 
 
-def _convert(module: Any, examples: Sequence[np.ndarray], folder: Path) -> None:
+def _convert(module: Any, examples: Sequence[np.ndarray], folder: Path, *, int8: bool) -> None:
     import torch
+
+    from surgwf_ros.inference.int8 import quantise
 
     with warnings.catch_warnings(action="ignore"), torch.no_grad():
         tensors = tuple(map(torch.from_numpy, examples))
         traced = torch.jit.trace(module, tensors, check_trace=False)
         model = openvino.convert_model(traced, example_input=tensors, input=[x.shape for x in examples])
+    if int8:
+        quantise(model)
     entries = sorted(folder.parent.glob("[!.]*"), key=lambda entry: entry.stat().st_mtime)
     for stale in [folder, *entries[:-_KEPT_MODELS]]:
         shutil.rmtree(stale, ignore_errors=True)

@@ -3,17 +3,19 @@
 import time
 from collections import Counter
 from dataclasses import dataclass, field
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 import numpy as np
 from pydantic import BeforeValidator, Field, field_validator
 
 from surgwf_ros.errors import InputError
-from surgwf_ros.frames.usability import Condition, ViewCheck
-from surgwf_ros.frames.view import Box, Stereo, View, find_view
-from surgwf_ros.inference.backends import Backend, Runner, encoder_key
+from surgwf_ros.frames.decode import FrameError
+from surgwf_ros.frames.usability import Condition
+from surgwf_ros.frames.view import Box, Stereo, View
+from surgwf_ros.inference.backends import Backend, Precision, encoder_key
 from surgwf_ros.inference.bundle import load_bundle
-from surgwf_ros.inference.encoding import Encoded, encode
+from surgwf_ros.inference.encoding import FrameEncoder, Runner
+from surgwf_ros.inference.eye import Eye, Sight
 from surgwf_ros.inference.recogniser import Recogniser
 from surgwf_ros.inference.state import Status, Workflow
 from surgwf_ros.ontology import merge
@@ -30,7 +32,7 @@ class Options(Limits):
 
     model: str = ""
     device: str = "auto"
-    precision: Annotated[Literal["full", "half"], Lower] = "full"
+    precision: Annotated[Precision, Lower] = "auto"
     rate_hz: float = Field(5.0, gt=0, le=120)
     stereo: Annotated[Stereo, Lower] = "none"
     region_box: Box | None = None
@@ -67,11 +69,14 @@ class State:
 class Pipeline:
     """Call `process` for each frame, in order. The node calls its two halves on two sides of a lock."""
 
-    def __init__(self, options: Options) -> None:
-        """Check the options and the bundles. This is quick, and `load` does the rest."""
+    def __init__(self, options: Options, *, offline: bool = False) -> None:
+        """Check the options and the bundles. This is quick, and `load` does the rest.
+
+        `offline` shares the cores out for `eye.watch`, which makes a single `process` slower.
+        """
         self.options = options
         self.bundles = [load_bundle(name.strip()) for name in options.model.strip(", ").split(",")]
-        self.backend = Backend.choose(options.device, options.precision)
+        self.backend = Backend.choose(options.device, options.precision, offline=offline)
         levels = Counter(level for bundle in self.bundles for level in bundle.manifest.ontology.levels)
         if twice := [level for level, count in levels.items() if count > 1]:
             raise InputError(f"model: more than one of {options.model} answers the {twice[0]}; keep one")
@@ -81,20 +86,21 @@ class Pipeline:
         self.monitor = PringleMonitor(options)
         self.recognisers: list[Recogniser] = []
         self._keys = [encoder_key(b.manifest.encoder, b.manifest.encoder_sha256) for b in self.bundles]
-        self.encoders: dict[str, Runner] = {}
+        self.encoders: dict[str, FrameEncoder] = {}
         self._heads: list[Runner] = []
 
     def load(self) -> "Pipeline":
         """Compile the networks, once, and start with no history."""
-        for key, bundle in zip(self._keys, self.bundles, strict=True):
-            self.encoders[key] = self.encoders.get(key) or self.backend.bundle_encoder(bundle)
-        self._heads = self._heads or [self.backend.bundle_heads(bundle) for bundle in self.bundles]
+        if not self._heads:
+            owners = dict(zip(self._keys, self.bundles, strict=True))
+            self.encoders = {key: self.backend.bundle_encoder(bundle) for key, bundle in owners.items()}
+            self._heads = [self.backend.bundle_heads(bundle) for bundle in self.bundles]
         self.forget()
         return self
 
     def forget(self) -> None:
         """Drop all that the recognisers remember."""
-        self._check, self._last_s = ViewCheck(), -np.inf
+        self.eye = Eye(self.encoders, self.options.stereo)
         self.recognisers = [
             Recogniser(bundle, heads, rate_hz=self.options.rate_hz, region_box=self.options.region_box)
             for bundle, heads in zip(self.bundles, self._heads, strict=True)
@@ -110,18 +116,16 @@ class Pipeline:
 
     def recognise(self, rgb: np.ndarray, time_s: float) -> Observation:
         """Look at one (height, width, 3) uint8 frame."""
-        if not time_s >= self._last_s:
-            raise InputError(f"frames must come in order, but {time_s} s follows {self._last_s} s")
-        self._last_s, started = time_s, time.perf_counter()
-        view = find_view(rgb, self.options.stereo)
-        condition = self._check(view.thumbnail, time_s)
+        return self.interpret(self.eye.see(rgb, time_s), time_s)
+
+    def interpret(self, sight: Sight | FrameError, time_s: float) -> Observation:
+        """Recognise the next thing that `eye` has seen."""
+        if isinstance(sight, FrameError):
+            return Observation(time_s, Workflow(Status.UNUSABLE_VIEW, str(sight)))
+        view, condition, frames, stages = sight
         if not condition.usable:
             return Observation(time_s, Workflow(Status.UNUSABLE_VIEW, condition.value))
-        viewed = time.perf_counter()
-        frames: dict[str, Encoded] = {}
-        for key, bundle in zip(self._keys, self.bundles, strict=True):
-            frames[key] = frames.get(key) or encode(view, bundle.manifest.encoder, self.encoders[key])
-        encoded = time.perf_counter()
+        started_s = time.perf_counter()
         answers = [
             recogniser.step(time_s, view, frames[key], condition)
             for key, recogniser in zip(self._keys, self.recognisers, strict=True)
@@ -130,11 +134,7 @@ class Pipeline:
         evidence = next((evidence for _, evidence in answers if evidence), None)
         # Colour cannot vouch for a grey view, so only a fitted domain check does.
         inside = condition is Condition.GOOD or (self.validated and workflow.status is Status.OK)
-        stages = {
-            "view": viewed - started,
-            "encoder": encoded - viewed,
-            "heads": time.perf_counter() - encoded,
-        }
+        stages = stages | {"heads": time.perf_counter() - started_s}
         return Observation(time_s, workflow, evidence, view if inside else None, stages)
 
     def commit(self, observation: Observation) -> State:

@@ -4,11 +4,10 @@ import numpy as np
 
 from surgwf_ros.frames.usability import Condition
 from surgwf_ros.frames.view import Box, View
-from surgwf_ros.inference.backends import Runner
 from surgwf_ros.inference.bundle import Bundle
 from surgwf_ros.inference.decoder import Decoder
 from surgwf_ros.inference.domain import Domain
-from surgwf_ros.inference.encoding import Encoded
+from surgwf_ros.inference.encoding import Encoded, Runner
 from surgwf_ros.inference.state import Status, Workflow
 from surgwf_ros.inference.two_rate import TwoRateHistory
 from surgwf_ros.inference.window import GridHistory

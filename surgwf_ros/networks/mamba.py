@@ -19,12 +19,13 @@ def torch_scan(u: Tensor, delta: Tensor, a: Tensor, b: Tensor, c: Tensor) -> Ten
 
     u, delta and the result are (B, L, E); a is (E, S); b and c are (B, L, S).
     """
-    decays = torch.exp(delta.unsqueeze(2) * a.T).unbind(1)  # Each (B, S, E): the long axis is innermost.
-    drives = ((delta * u).unsqueeze(2) * b.unsqueeze(3)).unbind(1)
-    states = [drives[0]]
-    for decay, drive in zip(decays[1:], drives[1:], strict=True):
-        states.append(decay * states[-1] + drive)
-    return (c.unsqueeze(2) @ torch.stack(states, 1)).squeeze(2)
+    rates, state, outputs = a.T, None, []  # The state is (B, S, E): the long axis is innermost.
+    # All the steps at once would take fewer operations, but their states would not fit a CPU's cache.
+    for step, drive, write, read in zip(*(x.split(1, 1) for x in (delta, delta * u, b, c)), strict=True):
+        added = drive * write.transpose(1, 2)
+        state = added if state is None else torch.exp(step * rates) * state + added
+        outputs.append(read @ state)
+    return torch.cat(outputs, 1)
 
 
 def kernel_scan(u: Tensor, delta: Tensor, a: Tensor, b: Tensor, c: Tensor) -> Tensor:

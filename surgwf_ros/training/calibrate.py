@@ -1,17 +1,15 @@
 """`surgwf calibrate`: fit a bundle's domain check and confidences on a lab's own cases."""
 
+import tempfile
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-from tqdm import tqdm
-
-from surgwf_ros.data.dataset import Dataset
+from surgwf_ros.data.dataset import Case, Dataset
 from surgwf_ros.errors import InputError
 from surgwf_ros.evaluation.evaluate import check_cases
 from surgwf_ros.frames.decode import FrameError
-from surgwf_ros.inference.backends import encoder_key
 from surgwf_ros.inference.bundle import Bundle, save_bundle
+from surgwf_ros.inference.eye import Sights
 from surgwf_ros.inference.pipeline import Options, Pipeline
 from surgwf_ros.resources import cache_dir
 from surgwf_ros.training import statistics
@@ -23,7 +21,7 @@ from surgwf_ros.training.targets import frame_targets
 
 def calibrate(dataset: Dataset, options: Options, out: Path) -> Bundle:
     """Use the train and val cases that the bundle was not trained on."""
-    pipeline = Pipeline(options)
+    pipeline = Pipeline(options, offline=True)
     if len(pipeline.bundles) > 1:
         raise InputError("calibrate takes one bundle")
     (bundle,) = pipeline.bundles
@@ -36,42 +34,44 @@ def calibrate(dataset: Dataset, options: Options, out: Path) -> Bundle:
         )
     check_cases(dataset, cases, pipeline, allow_seen=True)
 
-    key = encoder_key(manifest.encoder, manifest.encoder_sha256)
-    cache = FeatureCache(cache_dir("features"), manifest.encoder, key, sample_hz=options.rate_hz)
-    encoder = pipeline.backend.bundle_encoder(bundle)
-    for case in cases:
-        if not cache.folder(case).exists():
-            cache.fill(case, encoder)
-    features = [cache.load(case) for case in cases]
-
     pipeline.bundles = [
         replace(bundle, manifest=manifest.model_copy(update={"calibration": {}, "domain_threshold": None}))
     ]
     pipeline.load()
     answers = HeldOutAnswers()
-    for case_features in tqdm(features, desc="calibrating", unit="case", disable=None):
-        _answer(pipeline, case_features, answers)
+    with tempfile.TemporaryDirectory(prefix=".", dir=cache_dir("features")) as scratch:
+        cache = FeatureCache(Path(scratch), bundle.id, sample_hz=options.rate_hz)
+        features = [_answer(pipeline, case, cache, answers) for case in cases]
+        domain = statistics.fit_domain(features)
+        threshold = statistics.domain_threshold(features, make_folds(cases, 4))
     cases_seen = dict.fromkeys([*manifest.training.cases, *(seen(case, "calibration") for case in cases)])
     fitted = {
         "calibration": manifest.calibration | answers.calibration(),
         "scores": answers.scores(),
-        "domain_threshold": statistics.domain_threshold(features, make_folds(cases, 4)),
+        "domain_threshold": threshold,
         "training": manifest.training.model_copy(update={"cases": tuple(cases_seen)}),
     }
-    parts = weights | {"statistics": {**bundle.statistics, **statistics.fit_domain(features)}}
+    parts = weights | {"statistics": {**bundle.statistics, **domain}}
     return save_bundle(out, manifest.model_copy(update=fitted), parts)
 
 
-def _answer(pipeline: Pipeline, features: CaseFeatures, answers: HeldOutAnswers) -> None:
+def _answer(pipeline: Pipeline, case: Case, cache: FeatureCache, answers: HeldOutAnswers) -> CaseFeatures:
     """Run the live pipeline, because an imported network's window depends on its own answers."""
+    pipeline.new_case(stereo=case.entry.stereo)
+    said = []
+
+    def recognised() -> Sights:
+        for time_s, sight in pipeline.eye.watch(case.open().pictures(pipeline.options.rate_hz)):
+            if not isinstance(sight, FrameError) and sight.condition.usable:
+                observation = pipeline.interpret(sight, time_s)
+                evidence = observation.evidence
+                said.append((observation.workflow, evidence.ineffective if evidence else None))
+                yield time_s, sight
+
+    cache.store(case, recognised())
+    features = cache.load(case)
     targets = frame_targets(features, pipeline.ontology)
     answers.next_case()
-    pipeline.new_case(stereo=features.case.entry.stereo)
-    for time_s, rgb in features.case.open().pictures(pipeline.options.rate_hz):
-        if not isinstance(rgb, FrameError):
-            observation = pipeline.recognise(rgb, time_s)
-            frame = min(int(np.searchsorted(features.times, time_s)), len(features) - 1)
-            ineffective = observation.evidence.ineffective if observation.evidence else None
-            answers.add(
-                observation.workflow, ineffective, {name: values[frame] for name, values in targets.items()}
-            )
+    for frame, (workflow, ineffective) in enumerate(said):
+        answers.add(workflow, ineffective, {name: values[frame] for name, values in targets.items()})
+    return features

@@ -14,11 +14,9 @@ from tqdm import tqdm
 from surgwf_ros.data.dataset import Case
 from surgwf_ros.errors import InputError
 from surgwf_ros.frames.decode import FrameError
-from surgwf_ros.frames.usability import Condition, ViewCheck
-from surgwf_ros.frames.view import find_view
-from surgwf_ros.inference.backends import Runner
-from surgwf_ros.inference.encoding import encode
-from surgwf_ros.networks.specs import EncoderSpec
+from surgwf_ros.frames.usability import Condition
+from surgwf_ros.inference.encoding import FrameEncoder
+from surgwf_ros.inference.eye import Eye, Sights
 
 _LAYOUT_VERSION = 1  # Raise it when the files, the view or the usability rules change.
 
@@ -55,10 +53,8 @@ class CaseFeatures:
 class FeatureCache:
     """Keep `features` and `colours`, and any of `cells` and `picture` that `extras` names."""
 
-    def __init__(
-        self, root: Path, spec: EncoderSpec, key: str, *, sample_hz: float, extras: tuple[str, ...] = ()
-    ) -> None:
-        self._root, self._spec, self._sample_hz, self._extras = root, spec, sample_hz, extras
+    def __init__(self, root: Path, key: str, *, sample_hz: float, extras: tuple[str, ...] = ()) -> None:
+        self._root, self._sample_hz, self._extras = root, sample_hz, extras
         self._key = repr((_LAYOUT_VERSION, key, sample_hz, extras))
 
     def folder(self, case: Case) -> Path:
@@ -70,32 +66,33 @@ class FeatureCache:
     def load(self, case: Case) -> CaseFeatures:
         return CaseFeatures(case, self.folder(case))
 
-    def fill(self, case: Case, encoder: Runner) -> None:
+    def fill(self, case: Case, encoder: FrameEncoder) -> None:
+        eye = Eye({self._key: encoder}, case.entry.stereo)
+        self.store(case, eye.watch(case.open().pictures(self._sample_hz)))
+
+    def store(self, case: Case, sights: Sights) -> None:
+        """Keep the usable ones of a case's sights, which come from one encoder."""
         self._root.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=".", dir=self._root) as scratch:
             staged = Path(scratch, "case")
             staged.mkdir()
-            self._write(case, encoder, staged)
+            self._write(case, sights, staged)
             with suppress(OSError):  # Another run got there first.
                 staged.rename(self.folder(case))
 
-    def _write(self, case: Case, encoder: Runner, folder: Path) -> None:
-        recording, check = case.open(), ViewCheck()
+    def _write(self, case: Case, sights: Sights, folder: Path) -> None:
         files: dict[str, IO[bytes]] = {}
         counts: dict[str, int] = defaultdict(int)
         row: dict[str, np.ndarray] = {}
         with ExitStack() as stack:
             bar = stack.enter_context(
-                tqdm(total=round(recording.duration_s), desc=f"encoding {case.id}", unit="s", disable=None)
+                tqdm(total=round(case.open().duration_s), desc=f"encoding {case.id}", unit="s", disable=None)
             )
-            for time_s, rgb in recording.pictures(self._sample_hz):
+            for time_s, sight in sights:
                 bar.update(int(time_s) - bar.n)
-                if isinstance(rgb, FrameError):
+                if isinstance(sight, FrameError) or not sight.condition.usable:
                     continue
-                view = find_view(rgb, case.entry.stereo)
-                if not (condition := check(view.thumbnail, time_s)).usable:
-                    continue
-                frame = encode(view, self._spec, encoder)
+                view, condition, (frame,) = sight.view, sight.condition, sight.frames.values()
                 optional = {"cells": frame.cells, "picture": frame.picture}
                 row = {
                     "times": np.array(time_s, np.float64),

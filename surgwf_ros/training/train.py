@@ -67,14 +67,12 @@ class Training:
         # Patients' pictures, and the features of an encoder that only this run has, go when it ends.
         root = self.scratch if plan.end_to_end else cache_dir("features")
         extras = ("cells",) * plan.boxed + ("picture",) * pictures
-        cache = FeatureCache(
-            root, spec, encoder_key(spec, digest), sample_hz=plan.recipe.sample_hz, extras=extras
-        )
+        cache = FeatureCache(root, encoder_key(spec, digest), sample_hz=plan.recipe.sample_hz, extras=extras)
         mine = plan.cases[accelerator.process_index :: accelerator.num_processes]
         if missing := [case for case in mine if not cache.folder(case).exists()]:
-            runner = self.backend.encoder(lambda: build_encoder(spec, to_arrays(self.encoder)), spec, digest)
+            encoder = self.backend.encoder(lambda: build_encoder(spec, to_arrays(self.encoder)), spec, digest)
             for case in missing:
-                cache.fill(case, runner)
+                cache.fill(case, encoder)
         accelerator.wait_for_everyone()
         return [cache.load(case) for case in plan.cases]
 

@@ -40,7 +40,7 @@ def names(workflow):
 def test_streaming_equals_the_training_forward_pass(pipeline, small_dataset, tmp_path):
     (bundle,), case = pipeline.bundles, load_dataset(small_dataset).cases[0]
     manifest = bundle.manifest
-    cache = FeatureCache(tmp_path, manifest.encoder, "key", sample_hz=0.7, extras=("cells",))
+    cache = FeatureCache(tmp_path, "key", sample_hz=0.7, extras=("cells",))
     cache.fill(case, pipeline.backend.bundle_encoder(bundle))
     corpus = Corpus(
         [cache.load(case)], manifest.heads, manifest.ontology, bundle.statistics, tmp_path / "rows"
