@@ -21,7 +21,7 @@ GROUPS = {
     "live": "speed_live.live",
     "start": "speed_live.start",
     "cuda": "speed_pipeline.cuda",
-    "agreement": "speed_offline.agreement",
+    "agreement": "speed_agreement.agreement",
 }
 
 
@@ -33,7 +33,7 @@ def main() -> None:
     parser.add_argument("--only", default=",".join(GROUPS))
     parser.add_argument("--precision", default="auto", choices=("auto", "full", "half"))
     parser.add_argument("--dataset", type=Path, help="its test cases are used for `agreement`")
-    parser.add_argument("--model", default="", help="a `default` bundle trained on real cases")
+    parser.add_argument("--model", action="append", help="a bundle to check in `agreement`; may be repeated")
     arguments = parser.parse_args()
     print(f"{platform.platform()}, {arguments.precision} precision\n")
     with tempfile.TemporaryDirectory() as scratch:

@@ -1,4 +1,4 @@
-"""`analyze` and feature caching against decoding alone plus the bare encoder, and the fast path's answers."""
+"""`analyze` and feature caching against decoding alone plus the bare encoder."""
 
 import shutil
 import time
@@ -12,17 +12,12 @@ from rosbags.highlevel import AnyReader
 from rosbags.rosbag2 import StoragePlugin, Writer
 from rosbags.typesys import Stores, get_typestore
 
-from benchmarks.fixtures import Fixtures, Row, ratio_row, yes
-from surgwf_ros.data.dataset import Case, CaseEntry, load_dataset
+from benchmarks.fixtures import Fixtures, Row, ratio_row
+from surgwf_ros.data.dataset import Case, CaseEntry
 from surgwf_ros.data.recordings.open import open_recording
 from surgwf_ros.data.recordings.video import VideoWriter
 from surgwf_ros.evaluation.analyze import Extras, analyze
-from surgwf_ros.evaluation.comparison import Comparison
-from surgwf_ros.evaluation.metrics import compute_metrics
-from surgwf_ros.evaluation.run import run
-from surgwf_ros.evaluation.timeline import Timeline
 from surgwf_ros.frames.decode import COMPRESSED_IMAGE, IMAGE
-from surgwf_ros.inference.pipeline import Options, Pipeline
 from surgwf_ros.training.features import FeatureCache
 
 FPS, RATE_HZ = 25, 5
@@ -80,7 +75,7 @@ def decode_alone(path: Path) -> int:
         with AnyReader([path]) as reader:
             for number, (connection, _, data) in enumerate(reader.messages()):
                 if number % (FPS // RATE_HZ) == 0:
-                    message, used = reader.deserialize(data, connection.msgtype), used + 1
+                    message, used = reader.deserialize(memoryview(data), connection.msgtype), used + 1  # type: ignore[arg-type]
                     if connection.msgtype == COMPRESSED_IMAGE:
                         cv2.imdecode(message.data, cv2.IMREAD_COLOR)  # type: ignore[attr-defined]
         return used
@@ -131,42 +126,4 @@ def offline(fixtures: Fixtures) -> Iterator[Row]:
     (encoder,) = pipeline.encoders.values()
     yield against_decoding(
         "Feature caching, 1080p H.264", fixtures, case.path, lambda: cache.fill(case, encoder), 1.3
-    )
-
-
-def agreement(fixtures: Fixtures) -> Iterator[Row]:
-    arguments, labels, accuracies = fixtures.arguments, [], []
-    if not arguments.dataset:
-        return
-    for options in (
-        Options(model=arguments.model, precision=arguments.precision),
-        Options(model=arguments.model, device="torch"),
-    ):
-        pipeline, cases, rows = Pipeline(options).load(), [], []
-        for case in load_dataset(arguments.dataset).split("test"):
-            pipeline.new_case()
-            cases.append(Comparison(case.id, case.labels, Timeline()))
-            steps = run(pipeline, case.open(), cases[-1].timeline, case.id)
-            rows += [[step.row[level] for level in pipeline.ontology.levels] for step in steps]
-        labels.append(rows)
-        accuracies.append(compute_metrics(cases, pipeline.ontology, options)["accuracy"])
-    same, gap = (
-        100 * np.mean([a == b for a, b in zip(*labels, strict=True)]),
-        abs(accuracies[0] - accuracies[1]),
-    )
-    yield Row(
-        f"Labels equal to fp32 PyTorch's, {len(labels[0])} frames",
-        f"{same:.1f}%",
-        "",
-        "",
-        "≥ 99%",
-        yes(same >= 99),
-    )
-    yield Row(
-        "… accuracy",
-        f"{accuracies[0]:.1f}",
-        f"{accuracies[1]:.1f}",
-        f"{gap:.2f} apart",
-        "≤ 0.5",
-        yes(gap <= 0.5),
     )

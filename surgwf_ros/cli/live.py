@@ -4,9 +4,12 @@ import tempfile
 from argparse import Namespace
 from pathlib import Path
 
+from surgwf_ros.cli.process import importing
+
 
 def monitor(arguments: Namespace) -> None:
-    from surgwf_ros.nodes.monitor import run_monitor
+    with importing():
+        from surgwf_ros.nodes.monitor import run_monitor
 
     run_monitor(arguments.ros)
 

@@ -8,6 +8,7 @@ from argparse import Namespace
 from importlib import import_module
 
 from surgwf_ros.cli.arguments import parse
+from surgwf_ros.cli.process import tune_for_frames
 
 BAD_INPUT = 2  # The launch files do not respawn a node that exits with this.
 _INTERRUPTED = 130
@@ -49,8 +50,9 @@ def main() -> None:
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, _interrupt)
     if arguments.run != "training.train":
-        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Idle BLAS threads spin on the encoder's cores.
-    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+        tune_for_frames()
+    for switch in ("HF_HUB_DISABLE_TELEMETRY", "PYDANTIC_DISABLE_PLUGINS"):
+        os.environ.setdefault(switch, "1")
     handler = logging.StreamHandler()
     handler.setFormatter(logging.Formatter("surgwf: %(message)s"))
     log = logging.getLogger("surgwf_ros")

@@ -8,7 +8,6 @@ from itertools import groupby
 from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn import metrics
 
 from surgwf_ros.data.labels.tracks import Segment, Track
 
@@ -57,6 +56,8 @@ def pool(parts: Sequence[Aligned]) -> Aligned:
 
 def per_class(found: Aligned) -> dict[str, dict[str, float]]:
     """Score each class that is in the truth or the prediction. `accuracy` is one against the rest."""
+    from sklearn import metrics  # It takes a second to import, which a report with no labels need not wait.
+
     names, codes = np.unique(np.concatenate([found.truth, found.predicted]), return_inverse=True)
     truth, predicted = np.split(codes, 2)
     classes = np.flatnonzero(names != "")

@@ -1,7 +1,7 @@
 """Read serialized image messages in place.
 
 Deserializing a 1080p frame in rclpy copies its pixels twice, which is wasted on a frame that is then
-skipped. rosbags reads the same bytes as a view.
+skipped. rosbags copies nothing, if it is given a memoryview.
 """
 
 from functools import cache
@@ -32,7 +32,7 @@ def _types() -> Typestore:
 
 def read_image(data: bytes, message_type: str) -> Any:
     try:
-        return _types().deserialize_cdr(data, message_type)
+        return _types().deserialize_cdr(memoryview(data), message_type)
     except Exception as error:  # rosbags asserts, and passes on struct's and the text codec's errors.
         raise FrameError(f"the message is not a valid {message_type} ({type(error).__name__})") from None
 

@@ -7,8 +7,9 @@ import tempfile
 import threading
 import warnings
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -22,42 +23,14 @@ os.environ["OPENVINO_TELEMETRY_OPTOUT"] = "1"  # Its import reports to a server 
 import openvino
 
 _CORE = openvino.Core()
+_LOADERS = ThreadPoolExecutor(2)
 _KEPT_MODELS = 16
-_CONVERTING = threading.Lock()  # Building and tracing change the state of the whole process.
 
 
 class OpenVinoRunner:
-    """`lanes` threads can call it at once, each on its share of the cores."""
+    """Each thread that calls it has buffers of its own."""
 
-    def __init__(
-        self,
-        build: Callable[[], Any],
-        examples: Sequence[np.ndarray],
-        key: str,
-        *,
-        half: bool,
-        int8: bool,
-        lanes: int,
-    ) -> None:
-        identity = f"{key} {int8} {_code_version()}"
-        folder = cache_dir("compiled") / hashlib.sha256(identity.encode()).hexdigest()[:32]
-        bf16 = half and "BF16" in _CORE.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
-        options = {
-            "PERFORMANCE_HINT": "LATENCY" if lanes == 1 else "THROUGHPUT",
-            "NUM_STREAMS": lanes,
-            "INFERENCE_PRECISION_HINT": "bf16" if bf16 else "f32",
-            "ENABLE_CPU_PINNING": False,  # The cores are shared with the camera and the planner.
-            "CACHE_DIR": str(folder),
-        }
-        compiled = None
-        if folder.is_dir():
-            with suppress(RuntimeError):  # A damaged entry is made again.
-                compiled = _CORE.compile_model(folder / "model.xml", "CPU", options)
-                folder.touch()
-        if compiled is None:
-            with _CONVERTING:
-                _convert(build(), examples, folder, int8=int8)
-            compiled = _CORE.compile_model(folder / "model.xml", "CPU", options)
+    def __init__(self, compiled: openvino.CompiledModel, examples: Sequence[np.ndarray]) -> None:
         self._compiled, self._thread = compiled, threading.local()
         self(*examples)
 
@@ -71,6 +44,38 @@ class OpenVinoRunner:
         return own.request.infer(share_outputs=True).to_tuple()
 
 
+def start(
+    build: Callable[[], Any], examples: Sequence[np.ndarray], key: str, *, half: bool, int8: bool, lanes: int
+) -> Callable[[], OpenVinoRunner]:
+    """Begin to compile on another thread, for `lanes` callers at once. Return the call that waits for it."""
+    identity = f"{key} {int8} {_code_version()}"
+    folder = cache_dir("compiled") / hashlib.sha256(identity.encode()).hexdigest()[:32]
+    bf16 = half and "BF16" in _CORE.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
+    options = {
+        "PERFORMANCE_HINT": "LATENCY" if lanes == 1 else "THROUGHPUT",
+        "NUM_STREAMS": lanes,
+        "INFERENCE_PRECISION_HINT": "bf16" if bf16 else "f32",
+        "ENABLE_CPU_PINNING": False,  # The cores are shared with the camera and the planner.
+        "CACHE_DIR": str(folder),
+    }
+    convert = partial(_convert, build, examples, folder, int8=int8)
+    load = partial(_CORE.compile_model, folder / "model.xml", "CPU", options)
+    if not folder.is_dir():
+        convert()
+    os.utime(folder)
+    loading = _LOADERS.submit(load)
+
+    def finish() -> OpenVinoRunner:
+        try:
+            compiled = loading.result()
+        except RuntimeError:  # A damaged entry is made again.
+            convert()
+            compiled = load()
+        return OpenVinoRunner(compiled, examples)
+
+    return finish
+
+
 @cache
 def _code_version() -> str:
     """Hash what else decides a converted model: the networks' source and the converter."""
@@ -78,11 +83,12 @@ def _code_version() -> str:
     return hashlib.sha256(b"".join(map(Path.read_bytes, sources))).hexdigest() + openvino.get_version()
 
 
-def _convert(module: Any, examples: Sequence[np.ndarray], folder: Path, *, int8: bool) -> None:
+def _convert(build: Callable[[], Any], examples: Sequence[np.ndarray], folder: Path, *, int8: bool) -> None:
     import torch
 
     from surgwf_ros.inference.int8 import quantise
 
+    module = build()
     with warnings.catch_warnings(action="ignore"), torch.no_grad():
         tensors = tuple(map(torch.from_numpy, examples))
         traced = torch.jit.trace(module, tensors, check_trace=False)

@@ -1,16 +1,12 @@
 """The monitor node. The executor's thread keeps time and serves; a worker thread recognises."""
 
-import ctypes
 import os
-import platform
-import sys
 import threading
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-import cv2
 import rclpy
 from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.clock import Clock, ClockType
@@ -41,7 +37,6 @@ from surgwf_ros.srv import AcknowledgeAlert, CorrectClamp, NewCase
 _TICK_S = 0.1
 _REPEAT_S = 0.45
 _MOST_COMPLAINTS = 20
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
 class Job(NamedTuple):
@@ -59,6 +54,9 @@ class MonitorNode(Node):
         self.settings = read_parameters(self)
         self.pipeline = Pipeline(self.settings)
         self._camera = CameraInput(self, self.settings.image_topic, self._on_image)
+        loaded = self.create_guard_condition(self._camera.look)  # Subscribing tells a replay when to start.
+        self.worker: Worker[Job] = Worker(self._load, loaded.trigger, self._answer)
+        self.worker.start()  # The model loads while the rest is set up.
         self._lock = threading.RLock()
         self._simulated = SimulatedClock() if self.get_parameter("use_sim_time").value else None
         self._keeper, self._outputs, self._health = CaseKeeper(self, self.settings), Outputs(self), Health()
@@ -81,10 +79,8 @@ class MonitorNode(Node):
         self.create_timer(_TICK_S, self._on_tick, clock=steady)
         self.create_timer(1.0, self._on_diagnostics, clock=steady)
         self._looked_s = 0.0
-        self.worker: Worker[Job] = Worker(self._load, self._answer)
         self._outputs.alerts(list(self._keeper.first_case.alerts.active.values()), self._keeper.first_case.id)
         self._advance(publish=True)
-        self.worker.start()
 
     def _begin(self, case: Case) -> None:
         self.pipeline.monitor = PringleMonitor(self.settings, case, self._stamp_s)
@@ -205,7 +201,6 @@ class MonitorNode(Node):
     def _on_tick(self) -> None:
         if self.worker.failure:
             raise self.worker.failure
-        # Subscribing only once the model is ready tells a replay when to start.
         if self.worker.ready and (self._latest is None or time.monotonic() - self._looked_s > 0.3):
             self._looked_s = time.monotonic()
             self._camera.look()
@@ -263,17 +258,7 @@ class MonitorNode(Node):
         return f"closed {old.case.id}; {where}"
 
 
-def _tune_process() -> None:
-    """Spend the cores on the encoder, and not on the system around it."""
-    cv2.setNumThreads(1)  # Its threads would spin after each small resize.
-    sys.setswitchinterval(0.0005)  # The worker gives up the GIL often, and should not wait 5 ms for it.
-    if platform.libc_ver()[0] == "glibc":  # Reuse the memory of large frames, rather than fault it in anew.
-        for option, size in ((_M_MMAP_THRESHOLD, 32 << 20), (_M_TRIM_THRESHOLD, 128 << 20)):
-            ctypes.CDLL(None).mallopt(option, size)
-
-
 def run_monitor(arguments: Sequence[str]) -> None:
-    _tune_process()
     with ros(arguments):
         node = MonitorNode()
         with suppress(KeyboardInterrupt):

@@ -8,10 +8,12 @@ T = TypeVar("T")
 
 
 class Worker(Generic[T]):
-    """Run `prepare` once, then `work` on each item that is not replaced while it waits."""
+    """Run `prepare` and `on_ready` once, then `work` on each item that is not replaced while it waits."""
 
-    def __init__(self, prepare: Callable[[], object], work: Callable[[T], None]) -> None:
-        self._prepare, self._work = prepare, work
+    def __init__(
+        self, prepare: Callable[[], object], on_ready: Callable[[], object], work: Callable[[T], None]
+    ) -> None:
+        self._prepare, self._on_ready, self._work = prepare, on_ready, work
         self._changed = threading.Condition()
         self._item: T | None = None
         self._stopping = False
@@ -43,6 +45,7 @@ class Worker(Generic[T]):
         try:
             self._prepare()
             self.ready = True
+            self._on_ready()
             while (item := self._take()) is not None:
                 self._work(item)
         except Exception as error:

@@ -63,7 +63,8 @@ class Bag:
                 with _reader(part) as reader:
                     if connections := [c for c in reader.connections if c.topic in topics]:
                         for connection, recorded_ns, data in reader.messages(connections):
-                            yield recorded_ns / 1e9, reader.deserialize(data, connection.msgtype)
+                            view: Any = memoryview(data)  # rosbags would copy bytes.
+                            yield recorded_ns / 1e9, reader.deserialize(view, connection.msgtype)
             except Exception as error:
                 self.problems.append(_damage(part, error))
 
