@@ -4,7 +4,7 @@ import tempfile
 from argparse import Namespace
 from pathlib import Path
 
-from surgwf_ros.cli.process import importing
+from surgwf_ros.process import importing
 
 
 def monitor(arguments: Namespace) -> None:

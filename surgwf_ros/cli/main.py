@@ -8,7 +8,7 @@ from argparse import Namespace
 from importlib import import_module
 
 from surgwf_ros.cli.arguments import parse
-from surgwf_ros.cli.process import tune_for_frames
+from surgwf_ros.process import tune_for_frames
 
 BAD_INPUT = 2  # The launch files do not respawn a node that exits with this.
 _INTERRUPTED = 130

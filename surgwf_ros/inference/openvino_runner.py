@@ -16,6 +16,7 @@ from typing import Any
 import numpy as np
 
 from surgwf_ros import networks
+from surgwf_ros.process import release_memory
 from surgwf_ros.resources import cache_dir
 
 os.environ["OPENVINO_TELEMETRY_OPTOUT"] = "1"  # Its import reports to a server otherwise.
@@ -51,24 +52,31 @@ def start(
     identity = f"{key} {int8} {_code_version()}"
     folder = cache_dir("compiled") / hashlib.sha256(identity.encode()).hexdigest()[:32]
     bf16 = half and "BF16" in _CORE.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
+    precision = "bf16" if bf16 else "f32"
     options = {
         "PERFORMANCE_HINT": "LATENCY" if lanes == 1 else "THROUGHPUT",
         "NUM_STREAMS": lanes,
-        "INFERENCE_PRECISION_HINT": "bf16" if bf16 else "f32",
+        "INFERENCE_PRECISION_HINT": precision,
         "ENABLE_CPU_PINNING": False,  # The cores are shared with the camera and the planner.
-        "CACHE_DIR": str(folder),
+        "CACHE_DIR": str(folder / precision),
     }
-    convert = partial(_convert, build, examples, folder, int8=int8)
     load = partial(_CORE.compile_model, folder / "model.xml", "CPU", options)
+
+    def convert() -> None:
+        _store(_convert(build(), examples, int8=int8), folder)
+        release_memory()
+
     if not folder.is_dir():
         convert()
-    os.utime(folder)
+    with suppress(OSError):
+        os.utime(folder)  # The entries that were used longest ago are dropped.
     loading = _LOADERS.submit(load)
 
     def finish() -> OpenVinoRunner:
         try:
             compiled = loading.result()
         except RuntimeError:  # A damaged entry is made again.
+            shutil.rmtree(folder, ignore_errors=True)
             convert()
             compiled = load()
         return OpenVinoRunner(compiled, examples)
@@ -83,20 +91,23 @@ def _code_version() -> str:
     return hashlib.sha256(b"".join(map(Path.read_bytes, sources))).hexdigest() + openvino.get_version()
 
 
-def _convert(build: Callable[[], Any], examples: Sequence[np.ndarray], folder: Path, *, int8: bool) -> None:
+def _convert(module: Any, examples: Sequence[np.ndarray], *, int8: bool) -> openvino.Model:
     import torch
 
     from surgwf_ros.inference.int8 import quantise
 
-    module = build()
     with warnings.catch_warnings(action="ignore"), torch.no_grad():
         tensors = tuple(map(torch.from_numpy, examples))
         traced = torch.jit.trace(module, tensors, check_trace=False)
         model = openvino.convert_model(traced, example_input=tensors, input=[x.shape for x in examples])
     if int8:
         quantise(model)
+    return model
+
+
+def _store(model: openvino.Model, folder: Path) -> None:
     entries = sorted(folder.parent.glob("[!.]*"), key=lambda entry: entry.stat().st_mtime)
-    for stale in [folder, *entries[:-_KEPT_MODELS]]:
+    for stale in entries[:-_KEPT_MODELS]:
         shutil.rmtree(stale, ignore_errors=True)
     with tempfile.TemporaryDirectory(prefix=".", dir=folder.parent) as scratch:
         staged = Path(scratch, "model")

@@ -54,9 +54,6 @@ class MonitorNode(Node):
         self.settings = read_parameters(self)
         self.pipeline = Pipeline(self.settings)
         self._camera = CameraInput(self, self.settings.image_topic, self._on_image)
-        loaded = self.create_guard_condition(self._camera.look)  # Subscribing tells a replay when to start.
-        self.worker: Worker[Job] = Worker(self._load, loaded.trigger, self._answer)
-        self.worker.start()  # The model loads while the rest is set up.
         self._lock = threading.RLock()
         self._simulated = SimulatedClock() if self.get_parameter("use_sim_time").value else None
         self._keeper, self._outputs, self._health = CaseKeeper(self, self.settings), Outputs(self), Health()
@@ -79,8 +76,12 @@ class MonitorNode(Node):
         self.create_timer(_TICK_S, self._on_tick, clock=steady)
         self.create_timer(1.0, self._on_diagnostics, clock=steady)
         self._looked_s = 0.0
+        # Subscribing only once the model is ready tells a replay when to start.
+        loaded = self.create_guard_condition(self._camera.look)
+        self.worker: Worker[Job] = Worker(self._load, loaded.trigger, self._answer)
         self._outputs.alerts(list(self._keeper.first_case.alerts.active.values()), self._keeper.first_case.id)
         self._advance(publish=True)
+        self.worker.start()
 
     def _begin(self, case: Case) -> None:
         self.pipeline.monitor = PringleMonitor(self.settings, case, self._stamp_s)

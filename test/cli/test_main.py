@@ -7,6 +7,7 @@ from support import ROOT, surgwf_process
 LAYERS = [
     "errors",
     "resources",
+    "process",
     "ontology",
     "frames",
     "networks",

@@ -146,10 +146,10 @@ def test_the_demo_bundle_labels_no_real_frame(pipeline, shared):
             assert not (state.observation.workflow.labels or state.pringle.blocking or state.pringle.clamp)
 
 
-def test_a_second_start_needs_neither_torch_nor_ros(loaded):
+def test_a_second_start_needs_no_torch_ros_or_scikit_learn(loaded):
     program = (
         "import sys; from surgwf_ros.inference.pipeline import *; import surgwf_ros.evaluation.analyze;"
-        "Pipeline(Options(device='cpu')).load(); print({'torch', 'rclpy'} & set(sys.modules))"
+        "Pipeline(Options(device='cpu')).load(); print({'torch', 'rclpy', 'sklearn'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "set()"
 
