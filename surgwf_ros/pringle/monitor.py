@@ -147,7 +147,7 @@ class PringleMonitor:
         case = self.case
         cycle, finished = case.running, case.last_finished
         blocking = cycle.blocking.verdict if cycle else Blocking.UNKNOWN
-        reason = self._no_verdict or "not enough has been seen since clamping"
+        reason = self._no_verdict or "the evidence since clamping is too little or too mixed"
         return PringleState(
             case_id=case.id,
             case_time_s=case.now_s,

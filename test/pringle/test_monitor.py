@@ -132,6 +132,16 @@ def test_ineffective_blocking_is_raised_once_with_its_region_and_retightening_re
     assert theatre.raised() == [Kind.BLOCKING_INEFFECTIVE]
 
 
+@pytest.mark.parametrize(
+    ("first", "then", "left"), [(0.05, 0.65, Blocking.UNKNOWN), (0.95, 0.35, Blocking.INEFFECTIVE)]
+)
+def test_mixed_evidence_withdraws_effective_but_not_ineffective(first, then, left):
+    theatre = Theatre()
+    theatre.see(KNOT, 10)
+    assert theatre.see(RESECT, 60, ineffective=first, settle_s=30).blocking is not Blocking.UNKNOWN
+    assert theatre.see(RESECT, 60, ineffective=then, settle_s=30).blocking is left
+
+
 def test_a_verdict_from_knotting_alone_is_kept_for_the_cycle():
     theatre = Theatre()
     theatre.see(KNOT, 12, ineffective=0.9)
