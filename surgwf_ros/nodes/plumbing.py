@@ -14,6 +14,7 @@ from rclpy.signals import SignalHandlerOptions
 from sensor_msgs.msg import Image
 
 from surgwf_ros.errors import InputError
+from surgwf_ros.frames.view import resize
 from surgwf_ros.msg import BlockingAlert
 
 NAMESPACE = "/surgwf"
@@ -52,7 +53,9 @@ def fill(message: Any, values: SimpleNamespace) -> Any:
 
 
 def image_message(rgb: np.ndarray, header: SimpleNamespace) -> Image:
-    message = Image(height=rgb.shape[0], width=rgb.shape[1], step=3 * rgb.shape[1], encoding="rgb8")
+    height, width = rgb.shape[:2]
+    message = Image(height=height, width=width, step=3 * width, encoding="rgb8")
+    rgb = resize(rgb, width, height)  # Packs a view of BGR far faster than NumPy would.
     fill(message.header, header)
     message.data = array.array("B", rgb.tobytes())  # Any other type is checked byte by byte.
     return message

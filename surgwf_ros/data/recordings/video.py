@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Self
 
 import av
-import cv2
 import numpy as np
 from av.container import InputContainer
 from av.video.reformatter import VideoReformatter
@@ -15,6 +14,7 @@ from av.video.reformatter import VideoReformatter
 from surgwf_ros.data.recordings.base import Frame, Recording
 from surgwf_ros.errors import InputError
 from surgwf_ros.frames.decode import FrameError, check_size
+from surgwf_ros.frames.view import resize
 
 _MILLISECOND = Fraction(1, 1000)
 
@@ -95,7 +95,7 @@ class VideoWriter:
         stream = self._stream
         if self._last_ms < 0:
             stream.height, stream.width = (side // 2 * 2 for side in rgb.shape[:2])
-        frame = av.VideoFrame.from_ndarray(cv2.resize(rgb, (stream.width, stream.height)), format="rgb24")  # type: ignore[arg-type]
+        frame = av.VideoFrame.from_ndarray(resize(rgb, stream.width, stream.height), format="rgb24")
         frame.pts = self._last_ms = max(self._last_ms + 1, round(time_s * 1000))
         frame.time_base = _MILLISECOND
         self.container.mux(stream.encode(frame))
