@@ -40,7 +40,5 @@ class BlockingJudge:
         if self.seen_s >= _ENOUGH_S[evidence.settle_s > 0] and max(self.mean, 1 - self.mean) >= _SURE:
             self.failed = self.mean > 0.5
             self.verdict = Blocking.INEFFECTIVE if self.failed else Blocking.EFFECTIVE
-        elif (
-            self.verdict is Blocking.EFFECTIVE and self.mean > 0.5
-        ):  # Doubt ends only the reassuring verdict.
-            self.verdict = Blocking.UNKNOWN
+        elif self.verdict is Blocking.EFFECTIVE and self.mean > 0.5:
+            self.verdict = Blocking.UNKNOWN  # Doubt ends only the reassuring verdict.
