@@ -5,6 +5,8 @@ READY := $(VENV)/ready-$(or $(ROS_DISTRO),wheels)
 BUILD_INPUTS := pyproject.toml setup.py CMakeLists.txt package.xml $(wildcard cmake/* msg/* srv/*)
 
 ifdef ROS_DISTRO
+# colcon links these one by one, so a new one needs a build.
+BUILD_INPUTS += $(wildcard surgwf_ros/*.py surgwf_ros/*/__init__.py)
 RUN := . $(VENV)/bin/activate && . $(VENV)/colcon/install/local_setup.sh &&
 else
 RUN := . $(VENV)/bin/activate &&
