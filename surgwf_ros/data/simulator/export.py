@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import yaml
+from joblib import Parallel, cpu_count, delayed
 from tqdm import tqdm
 
 from surgwf_ros.data.labels.resolve import Labels, read_labels, resolve
@@ -73,10 +74,12 @@ def write_dataset(folder: Path, *, seed: int, cases: int, fps: float) -> Path:
     """Write `cases` operations. The last sixth are for testing, and as many before them for validation."""
     held_out = round(cases / 6 + 0.01)
     splits = ["train"] * (cases - 2 * held_out) + ["val"] * held_out + ["test"] * held_out
-    entries = [
-        write_case(Script(seed * 1000 + number), folder, f"sim-{seed}-{number:02}", fps) | {"split": split}
-        for number, split in enumerate(tqdm(splits, desc="simulating", unit="case", disable=None))
-    ]
+    written = Parallel(min(cases, cpu_count()), return_as="generator")(
+        delayed(write_case)(Script(seed * 1000 + number), folder.absolute(), f"sim-{seed}-{number:02}", fps)
+        for number in range(cases)
+    )
+    progress = tqdm(written, total=cases, desc="simulating", unit="case", disable=None)
+    entries = [entry | {"split": split} for entry, split in zip(progress, splits, strict=True)]
     path = folder / "dataset.yaml"
     path.write_text(
         yaml.safe_dump(
