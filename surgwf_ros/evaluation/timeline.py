@@ -109,7 +109,9 @@ class Timeline:
         number = int(row["cycle"])
         if row["clamp"] == "closed":
             known = self.cycles.get(number, ClampSpan(0, 0))
-            verdict = known.blocking if row["blocking"] == "unknown" else row["blocking"]
+            # A failure stays on record until blocking is seen to work. A withdrawn `effective` does not.
+            doubted = (known.blocking, row["blocking"]) == ("ineffective", "unknown")
+            verdict = known.blocking if doubted else row["blocking"]
             self.cycles[number] = ClampSpan(time_s - float(row["clamp_elapsed_s"]), time_s, verdict)
         elif number in self.cycles:  # The total says exactly when it ended, even in a gap.
             earlier_s = sum(

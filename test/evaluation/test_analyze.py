@@ -61,6 +61,14 @@ def test_the_overlay_and_the_cut_are_videos(analysed):
         assert cut.chapters()[0]["metadata"]["title"] == effective[0]["task"]
 
 
+@pytest.mark.parametrize(("first", "kept"), [("effective", "unknown"), ("ineffective", "ineffective")])
+def test_a_cycle_keeps_no_withdrawn_reassurance(analysed, first, kept):
+    last, timeline = read_csv(analysed / "timeline.csv")[-1], Timeline()
+    for time_s, blocking in (("40", first), ("41", "unknown")):
+        timeline.add(last | {"time_s": time_s, "blocking": blocking})
+    assert [span.blocking for span in timeline.cycles.values()] == [kept]
+
+
 def test_only_short_pauses_in_one_activity_are_bridged():
     track = Track([Segment(0, 5, "a"), Segment(14, 20, "a"), Segment(31, 40, "a"), Segment(42, 50, "b")])
     assert [s[:2] for s in bridged_activities(Timeline(tracks={"activity": track}))] == [
