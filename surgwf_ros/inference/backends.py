@@ -56,33 +56,30 @@ class Backend:
         """Count the frames to encode at once. Two keep all cores busy through the steps that need only one."""
         return 2 if self.offline and self.device == "cpu" else 1
 
-    def start(
+    def compile(
         self, build: Callable[[], Any], examples: Sequence[np.ndarray], key: str, *, int8: bool = False
-    ) -> Callable[[], Runner]:
-        """Begin a runner for inputs shaped as `examples`, and return the call that completes it.
-
-        `key` must change when the weights do.
-        """
+    ) -> Runner:
+        """Make a runner for inputs shaped as `examples`. `key` must change when the weights do."""
         half = self.precision == "half"
         if self.device == "cpu":
             from surgwf_ros.inference import openvino_runner
 
-            return openvino_runner.start(build, examples, key, half=half, int8=int8, lanes=self.lanes)
+            return openvino_runner.load(build, examples, key, half=half, int8=int8, lanes=self.lanes)
         from surgwf_ros.inference.torch_runner import CudaRunner, EagerRunner
 
         if self.device == "torch":
-            return lambda: EagerRunner(build())
-        return lambda: CudaRunner(build(), examples, self.device, half=half)
+            return EagerRunner(build())
+        return CudaRunner(build(), examples, self.device, half=half)
 
     def encoder(self, build: Callable[[], Any], spec: EncoderSpec, sha256: str) -> FrameEncoder:
         picture = np.zeros((1, spec.height, spec.width, 3), np.uint8)
-        return FrameEncoder(spec, self.start(build, [picture], encoder_key(spec, sha256))(), self.lanes)
+        return FrameEncoder(spec, self.compile(build, [picture], encoder_key(spec, sha256)), self.lanes)
 
     def bundle_encoder(self, bundle: Bundle) -> FrameEncoder:
         manifest = bundle.manifest
         return self.encoder(_builder(bundle, "encoder"), manifest.encoder, manifest.encoder_sha256)
 
-    def start_heads(self, bundle: Bundle) -> Callable[[], Runner]:
+    def bundle_heads(self, bundle: Bundle) -> Runner:
         manifest, heads = bundle.manifest, bundle.manifest.heads
         examples = [np.ones((1, heads.frames, n), np.float32) for n in (manifest.features, heads.extras)]
         key = manifest.sha256["heads"] + manifest.model_dump_json(include={"heads", "ontology", "features"})
@@ -91,7 +88,7 @@ class Backend:
             self.precision
         ]
         int8 = wanted and platform.machine() == "x86_64"
-        return self.start(_builder(bundle, "heads"), examples, key, int8=int8)
+        return self.compile(_builder(bundle, "heads"), examples, key, int8=int8)
 
 
 def encoder_key(spec: EncoderSpec, sha256: str) -> str:

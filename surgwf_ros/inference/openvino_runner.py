@@ -7,9 +7,8 @@ import tempfile
 import threading
 import warnings
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -24,7 +23,6 @@ os.environ["OPENVINO_TELEMETRY_OPTOUT"] = "1"  # Its import reports to a server 
 import openvino
 
 _CORE = openvino.Core()
-_LOADERS = ThreadPoolExecutor(2)
 _KEPT_MODELS = 16
 
 
@@ -45,10 +43,13 @@ class OpenVinoRunner:
         return own.request.infer(share_outputs=True).to_tuple()
 
 
-def start(
+def load(
     build: Callable[[], Any], examples: Sequence[np.ndarray], key: str, *, half: bool, int8: bool, lanes: int
-) -> Callable[[], OpenVinoRunner]:
-    """Begin to compile on another thread, for `lanes` callers at once. Return the call that waits for it."""
+) -> OpenVinoRunner:
+    """Compile for `lanes` callers at once.
+
+    Load one network at a time: OpenVINO switches the process's locale meanwhile, and two loads can leave it so.
+    """
     identity = f"{key} {int8} {_code_version()}"
     folder = cache_dir("compiled") / hashlib.sha256(identity.encode()).hexdigest()[:32]
     bf16 = half and "BF16" in _CORE.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
@@ -60,28 +61,14 @@ def start(
         "ENABLE_CPU_PINNING": False,  # The cores are shared with the camera and the planner.
         "CACHE_DIR": str(folder / precision),
     }
-    load = partial(_CORE.compile_model, folder / "model.xml", "CPU", options)
-
-    def convert() -> None:
-        _store(_convert(build(), examples, int8=int8), folder)
-        release_memory()
-
-    if not folder.is_dir():
-        convert()
-    with suppress(OSError):
-        os.utime(folder)  # The entries that were used longest ago are dropped.
-    loading = _LOADERS.submit(load)
-
-    def finish() -> OpenVinoRunner:
-        try:
-            compiled = loading.result()
-        except RuntimeError:  # A damaged entry is made again.
-            shutil.rmtree(folder, ignore_errors=True)
-            convert()
-            compiled = load()
-        return OpenVinoRunner(compiled, examples)
-
-    return finish
+    if folder.is_dir():
+        with suppress(RuntimeError, OSError):
+            os.utime(folder)  # The entries that were used longest ago are dropped.
+            return OpenVinoRunner(_CORE.compile_model(folder / "model.xml", "CPU", options), examples)
+        shutil.rmtree(folder, ignore_errors=True)  # A damaged entry is made again.
+    _store(_convert(build(), examples, int8=int8), folder)
+    release_memory()
+    return OpenVinoRunner(_CORE.compile_model(folder / "model.xml", "CPU", options), examples)
 
 
 @cache

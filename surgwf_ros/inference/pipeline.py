@@ -92,10 +92,9 @@ class Pipeline:
     def load(self) -> "Pipeline":
         """Compile the networks, once, and start with no history."""
         if not self._heads:
-            coming = [self.backend.start_heads(bundle) for bundle in self.bundles]
             owners = dict(zip(self._keys, self.bundles, strict=True))
             self.encoders = {key: self.backend.bundle_encoder(bundle) for key, bundle in owners.items()}
-            self._heads = [finish() for finish in coming]
+            self._heads = [self.backend.bundle_heads(bundle) for bundle in self.bundles]
         self.forget()
         return self
 

@@ -32,7 +32,7 @@ def wide(tmp_path_factory):
 
 def worst_error(backend, bundle):
     """Compare with PyTorch on ordinary windows, and on some far outside any calibration range."""
-    runners, random = [b.start_heads(bundle)() for b in (backend, Backend("torch"))], np.random.default_rng(0)
+    runners, random = [b.bundle_heads(bundle) for b in (backend, Backend("torch"))], np.random.default_rng(0)
     errors = []
     for scale in (1, 1, 0, 1e-3, 100):
         window = [
@@ -52,7 +52,7 @@ def test_a_damaged_cache_entry_is_made_again(name, tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     layer, rows = torch.nn.Linear(3, 2), np.ones((1, 3), np.float32)
     for _ in range(2):
-        runner = Backend("cpu").start(lambda: layer, [rows], "layer")()
+        runner = Backend("cpu").compile(lambda: layer, [rows], "layer")
         assert runner(rows)[0] == pytest.approx(layer(torch.tensor(rows)).detach().numpy(), abs=1e-5)
         (path,) = cache_dir("compiled").rglob(name)
         path.unlink()

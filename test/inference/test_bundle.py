@@ -53,11 +53,11 @@ def test_nothing_is_overwritten_unasked(copy):
 def test_the_compiled_cache_never_serves_old_weights(copy):
     old, backend = load_bundle(copy), Backend("cpu")
     inputs = np.ones((1, 20, old.manifest.features), np.float32), np.ones((1, 20, 6), np.float32)
-    before = backend.start_heads(old)()(*inputs)[1].copy()
+    before = backend.bundle_heads(old)(*inputs)[1].copy()
     weights = dict(old.weights("heads"))
     weights["pmnet.blocking_head.3.bias"] = weights["pmnet.blocking_head.3.bias"] + 1
     new = save_bundle(copy, old.manifest, {"heads": weights, "statistics": old.statistics})
-    assert backend.start_heads(new)()(*inputs)[1] == pytest.approx(before + 1, abs=1e-4)
+    assert backend.bundle_heads(new)(*inputs)[1] == pytest.approx(before + 1, abs=1e-4)
 
 
 def test_each_bundle_blanks_only_its_own_labels(tmp_path, camera):

@@ -45,7 +45,7 @@ def imported(shared, tmp_path_factory):
 @pytest.mark.parametrize("device", ["torch", "cpu"])
 def test_release_parity(imported, shared, device):
     bundle = load_bundle(imported)
-    encoder, heads = Backend(device).bundle_encoder(bundle).runner, Backend(device).start_heads(bundle)()
+    encoder, heads = Backend(device).bundle_encoder(bundle).runner, Backend(device).bundle_heads(bundle)
     for case in json.loads((shared / "pmnet_release" / "expected.json").read_text()):
         frames = (
             np.random.RandomState(case["seed"])
