@@ -17,7 +17,8 @@ from surgwf_ros.msg import WorkflowState
 from surgwf_ros.nodes.plumbing import MONITOR, NAMESPACE, image_message, latched
 
 _RESEND_S = 0.5
-_DISCOVERY_S = 1.5
+_POLL_S = 0.25
+_DISCOVERY_S = 6.0  # Fast DDS announces a node every 3 s, and a subscription is seen before a state is heard.
 _GIVE_UP_S = 20.0
 _ALL_FRAMES_HZ = 1000.0
 
@@ -49,26 +50,34 @@ class ReplayNode(Node):
         }
         return self._state is not None and any((r.node_namespace, r.node_name) in monitors for r in readers)
 
+    def _only_others_listen(self) -> bool:
+        monitor = self._state or self.count_publishers(self.resolve_topic_name("workflow_state"))
+        return bool(self._publisher.get_subscription_count()) and not monitor
+
     def wait(self, *, for_monitor: bool, check: Callable[[], None] = lambda: None) -> None:
-        """Wait until the monitor is ready or, if there is none, until anything subscribes."""
-        started_s, told = time.monotonic(), False
-        while not self.spin_until(self._monitor_listens, _DISCOVERY_S):
+        """Wait until the monitor is ready or, if there is none, until anything else subscribes."""
+        started_s = unheard_s = time.monotonic()
+        topic, monitor = self._publisher.topic_name, f"{self.get_namespace()}/{MONITOR}"
+        while not self.spin_until(self._monitor_listens, _POLL_S):
             check()
-            if not for_monitor and self._state is None and self._publisher.get_subscription_count():
-                return
+            if not for_monitor and self._only_others_listen():
+                if time.monotonic() - unheard_s > _DISCOVERY_S:
+                    self.get_logger().warning(f"found no monitor, so playing to the other readers of {topic}")
+                    return
+                continue
+            unheard_s = time.monotonic()
             loading = self._state is not None and self._state.reason == "loading the model"
-            if not told and not loading and time.monotonic() - started_s > 5:
-                told = True
+            if not loading and unheard_s - started_s > _DISCOVERY_S:
                 self.get_logger().warning(
-                    f"waiting for {self.get_namespace()}/{MONITOR} to read {self._publisher.topic_name}; "
-                    "start it, or name its image_topic with --to"
+                    f"waiting for {monitor} to read {topic}; start it, or name its image_topic with --to",
+                    once=True,
                 )
 
     def play(self, recording: Recording, speed: float, *, progress: bool = True) -> None:
-        """Publish every frame at `speed`, or as fast as possible if it is 0."""
-        gate = RateGate(self._state.rate_hz) if self._state and self._monitor_listens() else None
+        """Publish every frame at `speed`, or as fast as possible if it is 0. Call `wait` first."""
+        gate = RateGate(self._state.rate_hz) if self._state else None
         # At top speed the frames between the due ones would never be on time, so they are not even decoded.
-        rate_hz = self._state.rate_hz if gate and self._state and not speed else _ALL_FRAMES_HZ
+        rate_hz = self._state.rate_hz if self._state and not speed else _ALL_FRAMES_HZ
         target_s, last_s = time.monotonic(), None
         with tqdm(
             total=round(recording.duration_s) or None, unit="s", disable=None if progress else True

@@ -26,6 +26,8 @@ def test_the_monitor_publishes_and_is_respawned_with_its_clock(launched, clip, t
     launched.call("set_clamp", data=True)
     psutil.Process(launch.pid).children()[0].send_signal(signal.SIGKILL)
     until(lambda: "resumed" in launched.log)
+    heard = len(launched.workflow)
+    until(lambda: len(launched.workflow) > heard)  # States sent before we discover it would not reach us.
     assert launched.run("replay", clip, "--speed", 0, "--to", "/camera").wait(120) == 0
     assert sum(state.status == WorkflowState.STATUS_OK for state in launched.workflow) >= 200
     assert (launched.pringle[-1].clamp, launched.pringle[-1].clamp_limit_s) == (

@@ -3,6 +3,7 @@
 import os
 import pty
 import select
+import signal
 import subprocess
 import sys
 import time
@@ -10,6 +11,7 @@ import time
 import cv2
 import numpy as np
 from rig import until
+from sensor_msgs.msg import Image
 from support import ROOT, SURGWF, agreement, read_csv, surgwf, surgwf_process, write_bag
 from surgwf_ros.msg import PringleState, WorkflowState
 
@@ -50,6 +52,30 @@ def test_replay_waits_for_a_slow_model_and_loses_no_frame(rig, camera, tmp_path)
         if s.status == WorkflowState.STATUS_OK
     }
     assert np.allclose(sorted(stamps), np.arange(50) / 5)
+
+
+def test_replay_waits_for_a_monitor_that_is_discovered_after_a_viewer(rig, clip):
+    monitor = rig.monitor()
+    rig.node.create_subscription(Image, "image", lambda _: None, 1)
+    monitor.send_signal(signal.SIGSTOP)
+    replay = rig.run("replay", clip, "--speed", 0)
+    until(lambda: rig.node.count_publishers(f"{rig.namespace}/image"))
+    time.sleep(2)
+    monitor.send_signal(signal.SIGCONT)
+    assert replay.wait(60) == 0
+    assert (
+        len({s.header.stamp.sec * 10**9 + s.header.stamp.nanosec for s in rig.workflow if s.header.frame_id})
+        == 200
+    )
+
+
+def test_replay_without_a_monitor_plays_to_a_viewer_and_says_so(rig, camera, tmp_path):
+    images = []
+    rig.node.create_subscription(Image, "image", images.append, 20)
+    bag = write_bag(tmp_path / "bag", [(n / 10, camera.render(50 + n / 10)) for n in range(10)])
+    assert rig.run("replay", bag).wait(60) == 0
+    assert len(images) >= 5
+    assert "found no monitor" in rig.log
 
 
 def test_bars_and_frame_rates_hardly_change_the_timeline(rig, camera, tmp_path):
