@@ -87,9 +87,8 @@ def alert_scores(cases: Sequence[Comparison], ontology: Ontology, limits: Limits
             ]
             if fits:
                 raised.remove(fits[0])
-            elif (
-                due.kind == "cumulative_exceeded"
-            ):  # It stays active, so the last cycle's end may have raised it.
+            elif due.kind == "cumulative_exceeded":
+                # It stays active, so the last cycle's end may have raised it.
                 fits = [a for a in case.timeline.alerts.values() if a.kind == due.kind and a not in raised]
             if due.required:
                 delays[due.kind].append(fits[0].onset_s - due.due_s if fits else None)

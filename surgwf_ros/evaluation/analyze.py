@@ -3,7 +3,6 @@
 import logging
 from contextlib import ExitStack
 from dataclasses import dataclass
-from itertools import chain
 from pathlib import Path
 
 from surgwf_ros.data.labels.resolve import Labels
@@ -45,7 +44,6 @@ def analyze(
         raise InputError("--cut needs a model that recognises activities")
     timeline, snapshots, name = Timeline(detailed=bool(truth)), Snapshots(), recording.path.absolute().name
     steps = tabulated(run(pipeline.load(), recording, timeline, name), out)
-    first = next(steps)  # Only now is the recording known to be readable, and `out` made.
     with ExitStack() as stack:
         bag = video = None
         if extras.bag:
@@ -58,7 +56,7 @@ def analyze(
             video = stack.enter_context(
                 VideoWriter(files.partial(out / "overlay.mp4"), pipeline.options.rate_hz)
             )
-        for step in chain([first], steps):
+        for step in steps:
             if bag:
                 bag.write(step)
             if video:

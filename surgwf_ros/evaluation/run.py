@@ -5,8 +5,6 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from tqdm import tqdm
-
 from surgwf_ros.data.recordings.base import Recording
 from surgwf_ros.evaluation import files
 from surgwf_ros.evaluation.timeline import ALERT_COLUMNS, Row, Timeline, alert_row, timeline_row
@@ -36,25 +34,29 @@ def run(pipeline: Pipeline, recording: Recording, timeline: Timeline, name: str)
     """Yield each processed frame, after adding it to `timeline`."""
     case = Case(name)
     pipeline.monitor = PringleMonitor(pipeline.options, case, lambda: recording.origin_s + case.now_s)
-    with tqdm(total=round(recording.duration_s) or None, desc=name, unit="s", disable=None) as bar:
+    with recording.progress(name) as reached:
         for time_s, sight in pipeline.eye.watch(recording.pictures(pipeline.options.rate_hz)):
             state = pipeline.commit(pipeline.interpret(sight, time_s))
             step = describe(pipeline, state, recording.origin_s)
             step.add_to(timeline)
-            bar.update(int(time_s) - bar.n)
+            reached(time_s)
             yield step
-        bar.total = bar.n
     timeline.finish()
 
 
 def tabulated(steps: Iterator[Step], folder: Path) -> Iterator[Step]:
-    """Pass the steps on, and write their timeline.csv and alerts.csv."""
-    first = next(steps)  # Nothing is written for a recording that turns out to be unreadable.
+    """Make `folder` once the recording proves readable. Then pass the steps on, and write their tables."""
+    first = next(steps)
+    folder.mkdir(parents=True, exist_ok=True)
+    return _written(chain([first], steps), folder)
+
+
+def _written(steps: Iterator[Step], folder: Path) -> Iterator[Step]:
     with (
         files.table(folder / "timeline.csv") as rows,
         files.table(folder / "alerts.csv", ALERT_COLUMNS) as alerts,
     ):
-        for step in chain([first], steps):
+        for step in steps:
             rows.write(step.row)
             for row in step.alert_rows:
                 alerts.write(row)

@@ -142,7 +142,7 @@ class MonitorNode(Node):
             observation = self.pipeline.recognise(rgb, job.time_s)
         except FrameError as error:
             self._complain("undecodable", str(error))
-            stages, observation = {}, Observation(job.time_s, Workflow(Status.UNUSABLE_VIEW, str(error)))
+            stages, observation = {}, self.pipeline.interpret(error, job.time_s)
         except Exception as error:  # The clamp clock matters more than any one frame.
             reason = f"inference failed: {type(error).__name__}: {error}"
             self._complain("failed", reason)

@@ -55,7 +55,8 @@ def fill(message: Any, values: SimpleNamespace) -> Any:
 def image_message(rgb: np.ndarray, header: SimpleNamespace) -> Image:
     height, width = rgb.shape[:2]
     message = Image(height=height, width=width, step=3 * width, encoding="rgb8")
-    rgb = resize(rgb, width, height)  # Packs a view of BGR far faster than NumPy would.
+    if not rgb.flags.c_contiguous:
+        rgb = resize(rgb, width, height)  # Packs a view of BGR far faster than NumPy would.
     fill(message.header, header)
     message.data = array.array("B", rgb.tobytes())  # Any other type is checked byte by byte.
     return message

@@ -6,7 +6,6 @@ from collections.abc import Callable
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from sensor_msgs.msg import Image
-from tqdm import tqdm
 
 from surgwf_ros.data.recordings.base import Recording
 from surgwf_ros.errors import InputError
@@ -79,9 +78,7 @@ class ReplayNode(Node):
         # At top speed the frames between the due ones would never be on time, so they are not even decoded.
         rate_hz = self._state.rate_hz if self._state and not speed else _ALL_FRAMES_HZ
         target_s, last_s = time.monotonic(), None
-        with tqdm(
-            total=round(recording.duration_s) or None, unit="s", disable=None if progress else True
-        ) as bar:
+        with recording.progress("replaying", shown=progress) as reached:
             for time_s, rgb in recording.pictures(rate_hz):
                 due = bool(gate and gate.due(time_s))
                 step_s = (time_s - last_s) / speed if speed and last_s is not None else 0.0
@@ -94,7 +91,7 @@ class ReplayNode(Node):
                 self._publisher.publish(image)
                 if due:
                     self._await_answer(image)
-                bar.update(int(time_s) - bar.n)
+                reached(time_s)
         self.spin_until(lambda: False, 0.3)  # Lets the last messages arrive.
 
     def _await_answer(self, image: Image) -> None:

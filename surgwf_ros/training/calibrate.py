@@ -7,9 +7,8 @@ from pathlib import Path
 from surgwf_ros.data.dataset import Case, Dataset
 from surgwf_ros.errors import InputError
 from surgwf_ros.evaluation.evaluate import check_cases
-from surgwf_ros.frames.decode import FrameError
 from surgwf_ros.inference.bundle import Bundle, save_bundle
-from surgwf_ros.inference.eye import Sights
+from surgwf_ros.inference.eye import Sight
 from surgwf_ros.inference.pipeline import Options, Pipeline
 from surgwf_ros.resources import cache_dir
 from surgwf_ros.training import statistics
@@ -60,15 +59,13 @@ def _answer(pipeline: Pipeline, case: Case, cache: FeatureCache, answers: HeldOu
     pipeline.new_case(stereo=case.entry.stereo)
     said = []
 
-    def recognised() -> Sights:
-        for time_s, sight in pipeline.eye.watch(case.open().pictures(pipeline.options.rate_hz)):
-            if not isinstance(sight, FrameError) and sight.condition.usable:
-                observation = pipeline.interpret(sight, time_s)
-                evidence = observation.evidence
-                said.append((observation.workflow, evidence.ineffective if evidence else None))
-                yield time_s, sight
+    def recognise(sight: Sight, time_s: float) -> None:
+        observation = pipeline.interpret(sight, time_s)
+        said.append(
+            (observation.workflow, observation.evidence.ineffective if observation.evidence else None)
+        )
 
-    cache.store(case, recognised())
+    cache.store(case, pipeline.eye, recognise)
     features = cache.load(case)
     targets = frame_targets(features, pipeline.ontology)
     answers.next_case()

@@ -4,21 +4,22 @@ import hashlib
 import json
 import tempfile
 from collections import defaultdict
+from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
-from tqdm import tqdm
 
 from surgwf_ros.data.dataset import Case
 from surgwf_ros.errors import InputError
 from surgwf_ros.frames.decode import FrameError
 from surgwf_ros.frames.usability import Condition
 from surgwf_ros.inference.encoding import FrameEncoder
-from surgwf_ros.inference.eye import Eye, Sights
+from surgwf_ros.inference.eye import Eye, Sight
 
 _LAYOUT_VERSION = 1  # Raise it when the files, the view or the usability rules change.
+OnSight = Callable[[Sight, float], None]
 
 
 class Rows:
@@ -67,31 +68,31 @@ class FeatureCache:
         return CaseFeatures(case, self.folder(case))
 
     def fill(self, case: Case, encoder: FrameEncoder) -> None:
-        eye = Eye({self._key: encoder}, case.entry.stereo)
-        self.store(case, eye.watch(case.open().pictures(self._sample_hz)))
+        self.store(case, Eye({self._key: encoder}, case.entry.stereo))
 
-    def store(self, case: Case, sights: Sights) -> None:
-        """Keep the usable ones of a case's sights, which come from one encoder."""
+    def store(self, case: Case, eye: Eye, on_sight: OnSight | None = None) -> None:
+        """Keep what an eye with one encoder sees in a case, and tell `on_sight` of each frame that is kept."""
         self._root.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=".", dir=self._root) as scratch:
             staged = Path(scratch, "case")
             staged.mkdir()
-            self._write(case, sights, staged)
+            self._write(case, eye, on_sight, staged)
             with suppress(OSError):  # Another run got there first.
                 staged.rename(self.folder(case))
 
-    def _write(self, case: Case, sights: Sights, folder: Path) -> None:
+    def _write(self, case: Case, eye: Eye, on_sight: OnSight | None, folder: Path) -> None:
         files: dict[str, IO[bytes]] = {}
         counts: dict[str, int] = defaultdict(int)
         row: dict[str, np.ndarray] = {}
         with ExitStack() as stack:
-            bar = stack.enter_context(
-                tqdm(total=round(case.open().duration_s), desc=f"encoding {case.id}", unit="s", disable=None)
-            )
-            for time_s, sight in sights:
-                bar.update(int(time_s) - bar.n)
+            recording = case.open()
+            reached = stack.enter_context(recording.progress(f"encoding {case.id}"))
+            for time_s, sight in eye.watch(recording.pictures(self._sample_hz)):
+                reached(time_s)
                 if isinstance(sight, FrameError) or not sight.condition.usable:
                     continue
+                if on_sight:
+                    on_sight(sight, time_s)
                 view, condition, (frame,) = sight.view, sight.condition, sight.frames.values()
                 optional = {"cells": frame.cells, "picture": frame.picture}
                 row = {

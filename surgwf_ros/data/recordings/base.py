@@ -5,10 +5,12 @@ from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from tqdm import tqdm
 
 from surgwf_ros.errors import InputError
 from surgwf_ros.frames.decode import FrameError
@@ -39,6 +41,14 @@ class Recording(ABC):
         if problem not in self.problems:
             self.problems.append(problem)
             log.warning("%s: %s", self.path, problem)
+
+    @contextmanager
+    def progress(self, name: str, *, shown: bool = True) -> Iterator[Callable[[float], object]]:
+        """Show a bar on a terminal. Call what this yields with each time that is reached."""
+        total = round(self.duration_s) or None
+        with tqdm(total=total, desc=name, unit="s", disable=None if shown else True) as bar:
+            yield lambda time_s: bar.update(int(time_s) - bar.n)
+            bar.total = bar.n
 
     def pictures(self, rate_hz: float) -> Iterator[tuple[float, np.ndarray | FrameError]]:
         """Yield the decoded frames that are due at `rate_hz`, reading a little ahead on another thread."""

@@ -7,7 +7,6 @@ from pathlib import Path
 
 import numpy as np
 import yaml
-from joblib import Parallel, cpu_count, delayed
 from tqdm import tqdm
 
 from surgwf_ros.data.labels.resolve import Labels, read_labels, resolve
@@ -72,6 +71,8 @@ def write_case(script: Script, folder: Path, name: str, fps: float) -> dict[str,
 
 def write_dataset(folder: Path, *, seed: int, cases: int, fps: float) -> Path:
     """Write `cases` operations. The last sixth are for testing, and as many before them for validation."""
+    from joblib import Parallel, cpu_count, delayed  # The demo needs this module, but not this slow import.
+
     held_out = round(cases / 6 + 0.01)
     splits = ["train"] * (cases - 2 * held_out) + ["val"] * held_out + ["test"] * held_out
     written = Parallel(min(cases, cpu_count()), return_as="generator")(
