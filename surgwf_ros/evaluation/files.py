@@ -56,7 +56,6 @@ class TableWriter:
 @contextmanager
 def table(path: Path, columns: Iterable[str] = ()) -> Iterator[TableWriter]:
     """Write NAME.partial.csv line by line, and name it NAME.csv only on success. Even a kill leaves it marked."""
-    path.parent.mkdir(parents=True, exist_ok=True)
     with partial(path).open("w", newline="", encoding="utf-8", buffering=1) as file:
         yield TableWriter(file, columns)
     partial(path).replace(path)
