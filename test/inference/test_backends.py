@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import torch
+from marks import NEEDS_CUDA
 
 from surgwf_ros.inference import modules
 from surgwf_ros.inference.backends import Backend
@@ -11,8 +12,6 @@ from surgwf_ros.networks.encoder import Encoder
 from surgwf_ros.networks.specs import HeadsSpec, PmNetSpec
 from surgwf_ros.resources import cache_dir
 from surgwf_ros.training.presets import load_preset
-
-NEEDS_CUDA = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
 
 
 @pytest.fixture(scope="module")

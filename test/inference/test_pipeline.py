@@ -4,6 +4,7 @@ import sys
 import numpy as np
 import pytest
 import torch
+from marks import NEEDS_CUDA
 from support import agreement
 
 from surgwf_ros.data.dataset import load_dataset
@@ -75,9 +76,6 @@ def test_rates_of_1_5_and_30_hz_give_nearly_the_same_timeline(pipeline, camera):
     }
     assert "Knotting" in labels[5]
     assert min(agreement(labels[5], labels[hz]) for hz in (1, 30)) >= 0.93
-
-
-NEEDS_CUDA = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@ import math
 
 import pytest
 import torch
+from marks import NEEDS_CUDA
 from torch.nn.functional import conv1d, silu
 
 from surgwf_ros.networks.cps import Prototypes, separation_loss
@@ -111,7 +112,7 @@ def test_the_paper_presets_have_the_papers_sizes():
     assert (rlls.encoder.name, rlls.encoder.height, rlls.encoder.width) == ("resnet50.a1_in1k", 256, 320)
 
 
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
+@NEEDS_CUDA
 def test_cuda_kernel_agrees_with_the_torch_scan():
     pytest.importorskip("mamba_ssm")
     u, delta, a, b, c = (

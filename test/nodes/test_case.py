@@ -8,6 +8,7 @@ from rig import until
 from support import surgwf_process
 from surgwf_ros.msg import BlockingAlert, PringleState
 
+from surgwf_ros.frames.serialized import stamp_seconds
 from surgwf_ros.nodes.plumbing import latched
 
 
@@ -46,9 +47,7 @@ def test_a_killed_monitor_resumes_with_its_clock_and_alerts(rig):
     rig.monitor()
     after = rig.pringle[-1]
     assert (after.case_id, after.clamp) == (before.case_id, PringleState.CLAMP_CLOSED)
-    assert after.clamp_elapsed_s == pytest.approx(
-        after.header.stamp.sec + after.header.stamp.nanosec / 1e9 - clamped_at, abs=1
-    )
+    assert after.clamp_elapsed_s == pytest.approx(stamp_seconds(after.header.stamp) - clamped_at, abs=1)
     assert before.active_alerts[0].id in [alert.id for alert in after.active_alerts]
     assert f"resumed {before.case_id}" in rig.log
 

@@ -16,6 +16,7 @@ from support import ROOT, SURGWF, agreement, read_csv, surgwf, surgwf_process, w
 from surgwf_ros.msg import PringleState, WorkflowState
 
 from surgwf_ros.data.recordings.video import VideoWriter
+from surgwf_ros.frames.serialized import stamp_seconds
 
 
 def replayed(rig, *words):
@@ -25,7 +26,7 @@ def replayed(rig, *words):
     answers = [
         s for s in rig.workflow[heard:] if s.header.frame_id and s.status != WorkflowState.STATUS_NO_VIDEO
     ]
-    return {round(s.header.stamp.sec + s.header.stamp.nanosec / 1e9, 3): s for s in answers}
+    return {round(stamp_seconds(s.header.stamp), 3): s for s in answers}
 
 
 def test_the_live_node_agrees_with_analyze(rig, clip, tmp_path):
@@ -46,11 +47,7 @@ def test_replay_waits_for_a_slow_model_and_loses_no_frame(rig, camera, tmp_path)
     # An empty cache makes the model load for longer than the bag lasts.
     rig.monitor(env=os.environ | {"XDG_CACHE_HOME": str(tmp_path / "cold")})
     assert replay.wait(60) == 0
-    stamps = {
-        s.header.stamp.sec + s.header.stamp.nanosec / 1e9
-        for s in rig.workflow
-        if s.status == WorkflowState.STATUS_OK
-    }
+    stamps = {stamp_seconds(s.header.stamp) for s in rig.workflow if s.status == WorkflowState.STATUS_OK}
     assert np.allclose(sorted(stamps), np.arange(50) / 5)
 
 
@@ -63,10 +60,7 @@ def test_replay_waits_for_a_monitor_that_is_discovered_after_a_viewer(rig, clip)
     time.sleep(2)
     monitor.send_signal(signal.SIGCONT)
     assert replay.wait(60) == 0
-    assert (
-        len({s.header.stamp.sec * 10**9 + s.header.stamp.nanosec for s in rig.workflow if s.header.frame_id})
-        == 200
-    )
+    assert len({stamp_seconds(s.header.stamp) for s in rig.workflow if s.header.frame_id}) == 200
 
 
 def test_replay_without_a_monitor_plays_to_a_viewer_and_says_so(rig, camera, tmp_path):

@@ -9,6 +9,7 @@ from rig import until
 from rosgraph_msgs.msg import Clock
 from surgwf_ros.msg import BlockingAlert, WorkflowState
 
+from surgwf_ros.frames.serialized import stamp_seconds
 from surgwf_ros.inference import messages
 from surgwf_ros.nodes.monitor import MonitorNode
 from surgwf_ros.nodes.plumbing import fill
@@ -16,9 +17,7 @@ from surgwf_ros.nodes.plumbing import fill
 
 def clamp_clock(states):
     """Return the node's time and the clamp's for each state."""
-    return np.array(
-        [(s.header.stamp.sec + s.header.stamp.nanosec / 1e9, s.clamp_elapsed_s) for s in states]
-    ).T
+    return np.array([(stamp_seconds(s.header.stamp), s.clamp_elapsed_s) for s in states]).T
 
 
 def test_useless_and_leaping_stamps_leave_the_clock_at_real_speed(rig):

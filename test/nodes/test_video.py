@@ -10,6 +10,8 @@ from sensor_msgs.msg import CompressedImage, Image
 from support import ROOT
 from surgwf_ros.msg import BlockingAlert, PringleState, WorkflowState
 
+from surgwf_ros.frames.serialized import stamp_seconds
+
 
 def region_colour(rig, publisher, fields):
     state = rig.answer(publisher, fields)
@@ -118,9 +120,7 @@ def test_bursts_of_loss_keep_time_and_warn(rig):
     rig.stream(publisher, 4.3, lambda t: rig.image(stamp_s=100 + t) if t % 2 < 0.2 else None, hz=30)
     until(lambda: "lost" in rig.health()[0].message)
     answered = [state for state in rig.workflow if state.status == WorkflowState.STATUS_OK]
-    offsets = [
-        state.case_time_s - state.header.stamp.sec - state.header.stamp.nanosec / 1e9 for state in answered
-    ]
+    offsets = [state.case_time_s - stamp_seconds(state.header.stamp) for state in answered]
     assert np.ptp(offsets) < 0.01
     assert {state.phase.name for state in answered} == {"Preparing"}
     assert {"device", "input_rate_hz", "frames_dropped", "encoder_latency_ms"} <= rig.health()[1].keys()
