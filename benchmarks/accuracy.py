@@ -20,9 +20,9 @@ from surgwf_ros.evaluation.comparison import UNDER_EFFECTIVE, Comparison
 from surgwf_ros.evaluation.metrics import compute_metrics
 from surgwf_ros.evaluation.run import run
 from surgwf_ros.evaluation.scores import frame_scores
-from surgwf_ros.evaluation.timeline import Timeline
-from surgwf_ros.inference.backends import Backend
 from surgwf_ros.inference.pipeline import Options, Pipeline
+from surgwf_ros.outputs.timeline import Timeline
+from surgwf_ros.runtimes.backends import Backend
 from surgwf_ros.training.plan import Job
 from surgwf_ros.training.presets import load_preset
 from surgwf_ros.training.train import Training

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from surgwf_ros.inference.encoding import Runner
 from surgwf_ros.inference.pipeline import Pipeline
+from surgwf_ros.runtimes.encoding import Runner
 
 
 def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -11,9 +11,9 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from surgwf_ros.inference.backends import Backend
-from surgwf_ros.inference.bundle import Bundle, load_bundle, save_bundle
+from surgwf_ros.bundles.bundle import Bundle, load_bundle, save_bundle
 from surgwf_ros.inference.pipeline import Options, Pipeline
+from surgwf_ros.runtimes.backends import Backend
 
 
 class Row(NamedTuple):
@@ -90,7 +90,7 @@ class Fixtures:
         """`pmnet-paper` with untrained weights, which cost what trained ones do and need no download."""
         import torch
 
-        from surgwf_ros.inference import modules
+        from surgwf_ros.bundles import modules
         from surgwf_ros.networks.encoder import Encoder
         from surgwf_ros.training.presets import load_preset
 

@@ -17,8 +17,8 @@ from surgwf_ros.evaluation.alert_scores import true_cycles
 from surgwf_ros.evaluation.comparison import Comparison
 from surgwf_ros.evaluation.metrics import compute_metrics
 from surgwf_ros.evaluation.run import describe
-from surgwf_ros.evaluation.timeline import Timeline
 from surgwf_ros.inference.pipeline import Options, Pipeline
+from surgwf_ros.outputs.timeline import Timeline
 
 FIRST_SEED = 500_000
 LIMITS = {"clamp_limit_s": 240, "reperfusion_min_s": 90, "cumulative_limit_s": 700}

@@ -10,8 +10,8 @@ from surgwf_ros.data.dataset import Dataset, load_dataset
 from surgwf_ros.evaluation.comparison import Comparison
 from surgwf_ros.evaluation.metrics import compute_metrics
 from surgwf_ros.evaluation.run import run
-from surgwf_ros.evaluation.timeline import Timeline
 from surgwf_ros.inference.pipeline import Options, Pipeline
+from surgwf_ros.outputs.timeline import Timeline
 
 
 def answers(dataset: Dataset, options: Options) -> tuple[list[list[str]], float]:

@@ -15,9 +15,9 @@ from surgwf_ros.msg import WorkflowState
 from benchmarks.fixtures import Fixtures, Row, interleaved, ratio_row, yes
 from benchmarks.live import cpu_seconds, monitor_command, running
 from surgwf_ros.frames.serialized import stamp_seconds
-from surgwf_ros.inference import messages
 from surgwf_ros.nodes.plumbing import image_message, ros
 from surgwf_ros.nodes.replay import ReplayNode
+from surgwf_ros.outputs import messages
 
 CAMERA_HZ, SECONDS = 30, 20
 LIBRARIES = (

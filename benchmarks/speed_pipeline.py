@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from benchmarks.fixtures import Fixtures, Row, interleaved, ratio_row, yes
-from surgwf_ros.inference import modules
+from surgwf_ros.bundles import modules
 from surgwf_ros.networks.mamba import kernel_scan, torch_scan
 
 

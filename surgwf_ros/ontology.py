@@ -9,8 +9,9 @@ from typing import Any, Self
 
 from pydantic import model_validator
 
-from surgwf_ros.errors import InputError, Settings, nearest, read_yaml, validate
+from surgwf_ros.errors import InputError, nearest
 from surgwf_ros.resources import shipped_or_path
+from surgwf_ros.settings import Settings, read_yaml, validate
 
 HIERARCHY = ("step", "task", "activity")
 LEVELS = ("phase", *HIERARCHY)

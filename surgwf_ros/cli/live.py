@@ -34,8 +34,8 @@ def replay(arguments: Namespace) -> None:
 
 
 def demo(arguments: Namespace) -> None:
-    from surgwf_ros.evaluation.files import check_free
     from surgwf_ros.nodes.demo import run_demo
+    from surgwf_ros.outputs.files import check_free
 
     out = arguments.out or Path(tempfile.mkdtemp(prefix="surgwf-demo-"))
     check_free(out, ["report.html"], overwrite=arguments.overwrite)

@@ -7,8 +7,8 @@ from collections.abc import Iterable
 from typing import Any
 
 from surgwf_ros.cli.options import settings
-from surgwf_ros.evaluation.files import check_free
 from surgwf_ros.inference.pipeline import Options, Pipeline
+from surgwf_ros.outputs.files import check_free
 from surgwf_ros.pringle.limits import Limits
 
 log = logging.getLogger(__name__)

@@ -3,7 +3,7 @@
 from argparse import Namespace
 from typing import TypeVar
 
-from surgwf_ros.errors import Settings, validate
+from surgwf_ros.settings import Settings, validate
 
 T = TypeVar("T", bound=Settings)
 

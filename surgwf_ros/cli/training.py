@@ -2,9 +2,9 @@
 
 from argparse import Namespace
 
+from surgwf_ros.bundles.bundle import Bundle, check_target, load_bundle
 from surgwf_ros.cli.options import settings
 from surgwf_ros.errors import InputError
-from surgwf_ros.inference.bundle import Bundle, check_target, load_bundle
 
 
 def _announce(bundle: Bundle) -> None:
@@ -37,7 +37,7 @@ def simulate(arguments: Namespace) -> None:
 
 def train(arguments: Namespace) -> None:
     from surgwf_ros.data.dataset import load_dataset
-    from surgwf_ros.inference.backends import Backend
+    from surgwf_ros.runtimes.backends import Backend
     from surgwf_ros.training.presets import load_preset
 
     check_target(arguments.out, overwrite=arguments.overwrite)

@@ -14,10 +14,11 @@ from surgwf_ros.data.labels.resolve import Labels, read_labels, resolve
 from surgwf_ros.data.labels.sheets import readings
 from surgwf_ros.data.recordings.base import Recording
 from surgwf_ros.data.recordings.open import open_recording
-from surgwf_ros.errors import InputError, Settings, read_yaml, validate
+from surgwf_ros.errors import InputError
 from surgwf_ros.frames.view import Stereo
 from surgwf_ros.ontology import PLURALS, Ontology, fold, merge
 from surgwf_ros.resources import shipped_or_path
+from surgwf_ros.settings import Settings, read_yaml, validate
 
 _SPLIT_WORDS = {"training": "train", "validation": "val", "valid": "val", "testing": "test"}
 _Word = BeforeValidator(lambda value: _SPLIT_WORDS.get(fold(str(value)), fold(str(value))))

@@ -9,8 +9,8 @@ import numpy as np
 from surgwf_ros.data.labels.resolve import Labels
 from surgwf_ros.evaluation.comparison import Comparison
 from surgwf_ros.evaluation.scores import Scores
-from surgwf_ros.evaluation.timeline import ClampSpan
 from surgwf_ros.ontology import Ontology
+from surgwf_ros.outputs.timeline import ClampSpan
 from surgwf_ros.pringle.limits import Limits
 
 # The clock starts early and stops late on purpose, so an alert this near its limit is not false.

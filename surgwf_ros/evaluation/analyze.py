@@ -8,12 +8,12 @@ from pathlib import Path
 from surgwf_ros.data.labels.resolve import Labels
 from surgwf_ros.data.recordings.base import Recording
 from surgwf_ros.errors import InputError
-from surgwf_ros.evaluation import files
 from surgwf_ros.evaluation.report import ReportCase, Snapshots, write_report
 from surgwf_ros.evaluation.run import run, tabulated
-from surgwf_ros.evaluation.timeline import Timeline
-from surgwf_ros.inference.overlay import draw_overlay
 from surgwf_ros.inference.pipeline import Pipeline
+from surgwf_ros.outputs import files
+from surgwf_ros.outputs.overlay import draw_overlay
+from surgwf_ros.outputs.timeline import Timeline
 
 log = logging.getLogger(__name__)
 

@@ -10,9 +10,9 @@ from rosbags.interfaces import Nodetype
 from rosbags.rosbag2 import StoragePlugin, Writer
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
-from surgwf_ros.evaluation.files import partial
 from surgwf_ros.evaluation.predictions import TYPES
 from surgwf_ros.evaluation.run import Step
+from surgwf_ros.outputs.files import partial
 from surgwf_ros.resources import share
 
 

@@ -10,8 +10,8 @@ import numpy as np
 from surgwf_ros.data.labels.tracks import Track
 from surgwf_ros.evaluation.alert_scores import true_cycles
 from surgwf_ros.evaluation.comparison import Comparison
-from surgwf_ros.evaluation.timeline import ClampSpan
 from surgwf_ros.ontology import Ontology
+from surgwf_ros.outputs.timeline import ClampSpan
 
 WIDTH = 1000
 _MOST_SEGMENTS = 1500

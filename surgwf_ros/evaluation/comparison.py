@@ -7,8 +7,8 @@ import numpy as np
 from surgwf_ros.data.labels.resolve import Labels
 from surgwf_ros.data.labels.tracks import Track
 from surgwf_ros.evaluation.scores import Aligned, align, pieces
-from surgwf_ros.evaluation.timeline import Timeline
 from surgwf_ros.ontology import HIERARCHY, LEVELS, TRIPLET, Ontology, Term
+from surgwf_ros.outputs.timeline import Timeline
 
 UNDER_EFFECTIVE = "under-effective"
 

@@ -8,11 +8,11 @@ import numpy as np
 from surgwf_ros.data.labels.tracks import Track
 from surgwf_ros.data.recordings.base import Recording
 from surgwf_ros.data.recordings.video import VideoWriter
-from surgwf_ros.evaluation.files import partial
-from surgwf_ros.evaluation.timeline import Timeline
 from surgwf_ros.frames.decode import FrameError
 from surgwf_ros.frames.usability import judge
 from surgwf_ros.frames.view import find_view
+from surgwf_ros.outputs.files import partial
+from surgwf_ros.outputs.timeline import Timeline
 
 BRIDGED_S = 10.0
 _FPS = 30

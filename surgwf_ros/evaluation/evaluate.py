@@ -11,8 +11,8 @@ from surgwf_ros.evaluation.metrics import compute_metrics
 from surgwf_ros.evaluation.report import ReportCase, Snapshots, write_report
 from surgwf_ros.evaluation.run import run, tabulated
 from surgwf_ros.evaluation.scores import Scores
-from surgwf_ros.evaluation.timeline import Timeline
 from surgwf_ros.inference.pipeline import Pipeline
+from surgwf_ros.outputs.timeline import Timeline
 
 OUTPUTS = ("metrics.json", "report.html", "cases")
 

@@ -8,9 +8,9 @@ from typing import Any
 from surgwf_ros.data.labels.resolve import read_labels, resolve
 from surgwf_ros.data.recordings.open import is_bag
 from surgwf_ros.errors import InputError
-from surgwf_ros.evaluation.timeline import Timeline, alert_row, timeline_row
 from surgwf_ros.frames.serialized import stamp_seconds
-from surgwf_ros.inference import messages
+from surgwf_ros.outputs import messages
+from surgwf_ros.outputs.timeline import Timeline, alert_row, timeline_row
 from surgwf_ros.pringle.limits import Limits
 from surgwf_ros.pringle.monitor import PringleMonitor
 

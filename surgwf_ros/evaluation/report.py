@@ -14,9 +14,9 @@ from surgwf_ros.evaluation import charts
 from surgwf_ros.evaluation.comparison import Comparison
 from surgwf_ros.evaluation.metrics import by_level, compute_metrics, summary_tables
 from surgwf_ros.evaluation.scores import Aligned, Scores, pool
-from surgwf_ros.inference.overlay import draw_overlay
 from surgwf_ros.inference.pipeline import Pipeline, State
 from surgwf_ros.ontology import LEVELS
+from surgwf_ros.outputs.overlay import draw_overlay
 
 _MOST_PICTURES = 16
 _MOST_ALERTS = 200

@@ -6,12 +6,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from surgwf_ros.data.recordings.base import Recording
-from surgwf_ros.evaluation import files
-from surgwf_ros.evaluation.timeline import ALERT_COLUMNS, Row, Timeline, alert_row, timeline_row
-from surgwf_ros.inference import messages
 from surgwf_ros.inference.pipeline import Pipeline, State
-from surgwf_ros.pringle.case import Case
+from surgwf_ros.outputs import files, messages
+from surgwf_ros.outputs.timeline import ALERT_COLUMNS, Row, Timeline, alert_row, timeline_row
 from surgwf_ros.pringle.monitor import PringleMonitor
+from surgwf_ros.pringle.record import Case
 
 
 class Step(NamedTuple):

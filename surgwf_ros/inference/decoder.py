@@ -5,9 +5,9 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from surgwf_ros.inference.bundle import Arrays, Manifest
+from surgwf_ros.bundles.bundle import Arrays, Manifest
+from surgwf_ros.case.workflow import Effective, Label, Status, Workflow
 from surgwf_ros.inference.filter import Filter
-from surgwf_ros.inference.state import Effective, Label, Status, Workflow
 
 
 def log_odds(probability: float) -> float:

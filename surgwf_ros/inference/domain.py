@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from surgwf_ros.inference.bundle import Arrays
+from surgwf_ros.bundles.bundle import Arrays
 
 
 class Domain:

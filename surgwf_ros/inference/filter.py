@@ -4,21 +4,11 @@ from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
 import numpy as np
-from pydantic import Field
 
-from surgwf_ros.errors import Settings
+from surgwf_ros.bundles.bundle import FilterSpec
 
 _TICK_S = 1 / 120
 _LONGEST_STEP_S = 3600.0
-
-
-class FilterSpec(Settings):
-    enabled: bool = True
-    stages: int = Field(3, ge=1, le=16)  # A phase is a chain of this many states, so it has a typical length.
-    evidence: float = Field(1.0, gt=0)  # The weight of one stride of evidence.
-    doubt: float = Field(0.02, gt=0)  # Added to every probability, so that no one frame is decisive.
-    margin: float = Field(0.3, ge=0, lt=1)  # The lead in probability that another class needs to be shown.
-    unseen: float = Field(1e-3, gt=0)  # How often a transition that no label shows is taken to have occurred.
 
 
 def learn_dynamics(

@@ -8,21 +8,21 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import BeforeValidator, Field, field_validator
 
+from surgwf_ros.bundles.bundle import load_bundle
+from surgwf_ros.case.workflow import Status, Workflow
 from surgwf_ros.errors import InputError
 from surgwf_ros.frames.decode import FrameError
 from surgwf_ros.frames.usability import Condition
 from surgwf_ros.frames.view import Box, Stereo, View
-from surgwf_ros.inference.backends import Backend, Precision, encoder_key
-from surgwf_ros.inference.bundle import load_bundle
-from surgwf_ros.inference.encoding import FrameEncoder, Runner
-from surgwf_ros.inference.eye import Eye, Sight
+from surgwf_ros.inference.features import FeatureExtractor, FrameFeatures
 from surgwf_ros.inference.recogniser import Recogniser
-from surgwf_ros.inference.state import Status, Workflow
 from surgwf_ros.ontology import merge
 from surgwf_ros.pringle.alerts import Alert
 from surgwf_ros.pringle.evidence import Evidence
 from surgwf_ros.pringle.limits import Limits
 from surgwf_ros.pringle.monitor import PringleMonitor, PringleState
+from surgwf_ros.runtimes.backends import Backend, Precision, encoder_key
+from surgwf_ros.runtimes.encoding import FrameEncoder, Runner
 
 Lower = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
 
@@ -100,7 +100,7 @@ class Pipeline:
 
     def forget(self) -> None:
         """Drop all that the recognisers remember."""
-        self.eye = Eye(self.encoders, self.options.stereo)
+        self.eye = FeatureExtractor(self.encoders, self.options.stereo)
         self.recognisers = [
             Recogniser(bundle, heads, rate_hz=self.options.rate_hz, region_box=self.options.region_box)
             for bundle, heads in zip(self.bundles, self._heads, strict=True)
@@ -118,7 +118,7 @@ class Pipeline:
         """Look at one (height, width, 3) uint8 frame."""
         return self.interpret(self.eye.see(rgb, time_s), time_s)
 
-    def interpret(self, sight: Sight | FrameError, time_s: float) -> Observation:
+    def interpret(self, sight: FrameFeatures | FrameError, time_s: float) -> Observation:
         """Recognise the next thing that `eye` has seen."""
         if isinstance(sight, FrameError):
             return Observation(time_s, Workflow(Status.UNUSABLE_VIEW, str(sight)))

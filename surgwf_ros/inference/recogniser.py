@@ -2,16 +2,16 @@
 
 import numpy as np
 
+from surgwf_ros.bundles.bundle import Bundle
+from surgwf_ros.case.workflow import Status, Workflow
 from surgwf_ros.frames.usability import Condition
 from surgwf_ros.frames.view import Box, View
-from surgwf_ros.inference.bundle import Bundle
 from surgwf_ros.inference.decoder import Decoder
 from surgwf_ros.inference.domain import Domain
-from surgwf_ros.inference.encoding import Encoded, Runner
-from surgwf_ros.inference.state import Status, Workflow
 from surgwf_ros.inference.two_rate import TwoRateHistory
 from surgwf_ros.inference.window import GridHistory
 from surgwf_ros.pringle.evidence import Evidence, Region, RegionSource
+from surgwf_ros.runtimes.encoding import Encoded, Runner
 
 
 class Recogniser:

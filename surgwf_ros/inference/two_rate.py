@@ -10,8 +10,8 @@ import cv2
 import numpy as np
 
 from surgwf_ros.frames.view import Box
-from surgwf_ros.inference.encoding import Encoded
 from surgwf_ros.networks.specs import IMAGENET_MEAN, IMAGENET_STD
+from surgwf_ros.runtimes.encoding import Encoded
 
 KNOTTING, RELEASING = 1, 3
 _FRAMES, _EVERY, _CASE_LENGTH = 20, 8, 501

@@ -4,11 +4,11 @@ from collections import deque
 
 import numpy as np
 
+from surgwf_ros.bundles.bundle import Arrays
 from surgwf_ros.frames.view import Box
-from surgwf_ros.inference.bundle import Arrays
-from surgwf_ros.inference.encoding import Encoded
 from surgwf_ros.inference.region import locate
 from surgwf_ros.networks.specs import HeadsSpec
+from surgwf_ros.runtimes.encoding import Encoded
 
 _PRIOR_S = 160.0  # The running mean feature starts as if this much of an average case had been seen.
 

@@ -6,9 +6,9 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 from rclpy.node import Node
 
+from surgwf_ros.case.journal import Journal, new_case_id
 from surgwf_ros.nodes.parameters import Parameters
-from surgwf_ros.pringle.case import Case
-from surgwf_ros.pringle.journal import Journal, new_case_id
+from surgwf_ros.pringle.record import Case
 
 
 class CaseKeeper:

@@ -14,13 +14,14 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from std_srvs.srv import SetBool
 
+from surgwf_ros.case.clock import CaseClock, SimulatedClock
+from surgwf_ros.case.journal import new_case_id
+from surgwf_ros.case.workflow import Status, Workflow
 from surgwf_ros.errors import InputError
 from surgwf_ros.frames.decode import FrameError, decode
 from surgwf_ros.frames.rate import RateGate
 from surgwf_ros.frames.serialized import read_image, stamp_seconds
-from surgwf_ros.inference import messages
 from surgwf_ros.inference.pipeline import Observation, Pipeline
-from surgwf_ros.inference.state import Status, Workflow
 from surgwf_ros.nodes.camera import CameraInput
 from surgwf_ros.nodes.health import Health
 from surgwf_ros.nodes.keeper import CaseKeeper
@@ -28,10 +29,9 @@ from surgwf_ros.nodes.outputs import Outputs
 from surgwf_ros.nodes.parameters import read_parameters
 from surgwf_ros.nodes.plumbing import MONITOR, NAMESPACE, ros
 from surgwf_ros.nodes.worker import Worker
-from surgwf_ros.pringle.case import Case
-from surgwf_ros.pringle.clock import CaseClock, SimulatedClock
-from surgwf_ros.pringle.journal import new_case_id
+from surgwf_ros.outputs import messages
 from surgwf_ros.pringle.monitor import PringleMonitor, PringleState
+from surgwf_ros.pringle.record import Case
 from surgwf_ros.srv import AcknowledgeAlert, CorrectClamp, NewCase
 
 _TICK_S = 0.1

@@ -7,11 +7,11 @@ from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.node import Node
 from sensor_msgs.msg import Image
 
-from surgwf_ros.inference import messages
-from surgwf_ros.inference.overlay import draw_overlay
 from surgwf_ros.inference.pipeline import Observation
 from surgwf_ros.msg import BlockingAlert, PringleState, WorkflowState
 from surgwf_ros.nodes.plumbing import fill, image_message, latched
+from surgwf_ros.outputs import messages
+from surgwf_ros.outputs.overlay import draw_overlay
 from surgwf_ros.pringle import monitor
 from surgwf_ros.pringle.alerts import Alert
 

@@ -7,8 +7,9 @@ from pydantic import Field
 from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.node import Node
 
-from surgwf_ros.errors import InputError, validate
+from surgwf_ros.errors import InputError
 from surgwf_ros.inference.pipeline import Options
+from surgwf_ros.settings import validate
 
 
 class Parameters(Options):

@@ -11,9 +11,9 @@ from surgwf_ros.data.recordings.base import Recording
 from surgwf_ros.errors import InputError
 from surgwf_ros.frames.decode import FrameError
 from surgwf_ros.frames.rate import RateGate
-from surgwf_ros.inference import messages
 from surgwf_ros.msg import WorkflowState
 from surgwf_ros.nodes.plumbing import MONITOR, NAMESPACE, image_message, latched
+from surgwf_ros.outputs import messages
 
 _RESEND_S = 0.5
 _POLL_S = 0.25

@@ -19,14 +19,14 @@ from rich.table import Table
 from rich.text import Text
 from std_srvs.srv import SetBool
 
-from surgwf_ros.inference.state import Effective, Status
+from surgwf_ros.case.workflow import Effective, Status
 from surgwf_ros.msg import PringleState, WorkflowState
 from surgwf_ros.nodes.plumbing import NAMESPACE, latched, ros
 from surgwf_ros.ontology import LEVELS
 from surgwf_ros.pringle.alerts import Priority
 from surgwf_ros.pringle.blocking import Blocking
-from surgwf_ros.pringle.case import Clamp
 from surgwf_ros.pringle.limits import minutes
+from surgwf_ros.pringle.record import Clamp
 from surgwf_ros.srv import AcknowledgeAlert
 
 _SILENT_S = 3.0

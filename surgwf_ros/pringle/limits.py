@@ -2,10 +2,10 @@
 
 from pydantic import Field
 
-from surgwf_ros.errors import Settings
 from surgwf_ros.pringle.alerts import Concern, Kind, Priority
-from surgwf_ros.pringle.case import Case
 from surgwf_ros.pringle.evidence import Colour, Region
+from surgwf_ros.pringle.record import Case
+from surgwf_ros.settings import Settings
 
 
 class Limits(Settings):

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from surgwf_ros.errors import InputError
 from surgwf_ros.pringle.alerts import Alert, Kind
 from surgwf_ros.pringle.blocking import Blocking
-from surgwf_ros.pringle.case import Case, Clamp
 from surgwf_ros.pringle.evidence import Colour, Evidence, Region
 from surgwf_ros.pringle.limits import Limits, concerns, minutes
 from surgwf_ros.pringle.manoeuvres import LONGEST_MANOEUVRE_S, Event, ManoeuvreDetector
+from surgwf_ros.pringle.record import Case, Clamp
 
 MAX_CORRECTION_S = 6 * 3600.0
 _MAX_WEIGHT_S = 1.0  # So that one frame of a sparse stream confirms nothing.

@@ -4,11 +4,11 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path
 
+from surgwf_ros.bundles.bundle import Bundle, save_bundle
 from surgwf_ros.data.dataset import Case, Dataset
 from surgwf_ros.errors import InputError
 from surgwf_ros.evaluation.evaluate import check_cases
-from surgwf_ros.inference.bundle import Bundle, save_bundle
-from surgwf_ros.inference.eye import Sight
+from surgwf_ros.inference.features import FrameFeatures
 from surgwf_ros.inference.pipeline import Options, Pipeline
 from surgwf_ros.resources import cache_dir
 from surgwf_ros.training import statistics
@@ -59,7 +59,7 @@ def _answer(pipeline: Pipeline, case: Case, cache: FeatureCache, answers: HeldOu
     pipeline.new_case(stereo=case.entry.stereo)
     said = []
 
-    def recognise(sight: Sight, time_s: float) -> None:
+    def recognise(sight: FrameFeatures, time_s: float) -> None:
         observation = pipeline.interpret(sight, time_s)
         said.append(
             (observation.workflow, observation.evidence.ineffective if observation.evidence else None)

@@ -5,8 +5,8 @@ from collections import defaultdict
 import numpy as np
 from scipy.optimize import minimize
 
+from surgwf_ros.case.workflow import Workflow
 from surgwf_ros.inference.decoder import log_odds
-from surgwf_ros.inference.state import Workflow
 
 # How hard the fit is pulled toward leaving the odds alone, in cases' worth of evidence. A case's frames
 # go right or wrong together, so each case counts once, however long it is.

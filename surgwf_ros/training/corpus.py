@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from surgwf_ros.inference.bundle import Arrays
+from surgwf_ros.bundles.bundle import Arrays
 from surgwf_ros.inference.region import locate
 from surgwf_ros.inference.window import CaseContext, window_indices
 from surgwf_ros.networks.specs import HeadsSpec

@@ -15,11 +15,11 @@ from surgwf_ros.data.dataset import Case
 from surgwf_ros.errors import InputError
 from surgwf_ros.frames.decode import FrameError
 from surgwf_ros.frames.usability import Condition
-from surgwf_ros.inference.encoding import FrameEncoder
-from surgwf_ros.inference.eye import Eye, Sight
+from surgwf_ros.inference.features import FeatureExtractor, FrameFeatures
+from surgwf_ros.runtimes.encoding import FrameEncoder
 
 _LAYOUT_VERSION = 1  # Raise it when the files, the view or the usability rules change.
-OnSight = Callable[[Sight, float], None]
+OnSight = Callable[[FrameFeatures, float], None]
 
 
 class Rows:
@@ -68,9 +68,9 @@ class FeatureCache:
         return CaseFeatures(case, self.folder(case))
 
     def fill(self, case: Case, encoder: FrameEncoder) -> None:
-        self.store(case, Eye({self._key: encoder}, case.entry.stereo))
+        self.store(case, FeatureExtractor({self._key: encoder}, case.entry.stereo))
 
-    def store(self, case: Case, eye: Eye, on_sight: OnSight | None = None) -> None:
+    def store(self, case: Case, eye: FeatureExtractor, on_sight: OnSight | None = None) -> None:
         """Keep what an eye with one encoder sees in a case, and tell `on_sight` of each frame that is kept."""
         self._root.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=".", dir=self._root) as scratch:
@@ -80,7 +80,7 @@ class FeatureCache:
             with suppress(OSError):  # Another run got there first.
                 staged.rename(self.folder(case))
 
-    def _write(self, case: Case, eye: Eye, on_sight: OnSight | None, folder: Path) -> None:
+    def _write(self, case: Case, eye: FeatureExtractor, on_sight: OnSight | None, folder: Path) -> None:
         files: dict[str, IO[bytes]] = {}
         counts: dict[str, int] = defaultdict(int)
         row: dict[str, np.ndarray] = {}

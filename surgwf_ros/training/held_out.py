@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from sklearn.metrics import jaccard_score
 
-from surgwf_ros.inference.bundle import Arrays, Manifest
+from surgwf_ros.bundles.bundle import Arrays, Manifest
 from surgwf_ros.inference.decoder import Decoder, make_filter
 from surgwf_ros.networks.heads import Heads
 from surgwf_ros.training.confidence import HeldOutAnswers

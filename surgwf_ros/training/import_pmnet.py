@@ -8,10 +8,18 @@ import numpy as np
 import torch
 from torch import nn
 
+from surgwf_ros.bundles.bundle import (
+    BlockingSpec,
+    Bundle,
+    FilterSpec,
+    Manifest,
+    Provenance,
+    file_digest,
+    save_bundle,
+)
+from surgwf_ros.bundles.modules import to_arrays
 from surgwf_ros.errors import InputError
-from surgwf_ros.inference.bundle import BlockingSpec, Bundle, Manifest, Provenance, file_digest, save_bundle
-from surgwf_ros.inference.filter import FilterSpec, learn_dynamics
-from surgwf_ros.inference.modules import to_arrays
+from surgwf_ros.inference.filter import learn_dynamics
 from surgwf_ros.inference.two_rate import KNOTTING
 from surgwf_ros.networks import release
 from surgwf_ros.networks.encoder import Encoder

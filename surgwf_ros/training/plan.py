@@ -7,10 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
+from surgwf_ros.bundles.bundle import BlockingSpec, Bundle, Manifest, Provenance
 from surgwf_ros.data.dataset import Dataset
 from surgwf_ros.errors import InputError
-from surgwf_ros.inference.backends import Backend
-from surgwf_ros.inference.bundle import BlockingSpec, Bundle, Manifest, Provenance
+from surgwf_ros.runtimes.backends import Backend
 from surgwf_ros.training.corpus import Corpus
 from surgwf_ros.training.features import CaseFeatures
 from surgwf_ros.training.presets import Preset

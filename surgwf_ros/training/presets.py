@@ -6,10 +6,11 @@ from typing import Annotated, Literal
 import yaml
 from pydantic import Field
 
-from surgwf_ros.errors import InputError, Settings, read_yaml, validate
-from surgwf_ros.inference.filter import FilterSpec
+from surgwf_ros.bundles.bundle import FilterSpec
+from surgwf_ros.errors import InputError
 from surgwf_ros.networks.specs import EncoderSpec, HeadsSpec
 from surgwf_ros.resources import shipped_or_path
+from surgwf_ros.settings import Settings, read_yaml, validate
 
 
 class Recipe(Settings):

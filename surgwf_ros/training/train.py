@@ -7,11 +7,11 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 
-from surgwf_ros.inference.backends import Backend, encoder_key
-from surgwf_ros.inference.bundle import Bundle, save_bundle
-from surgwf_ros.inference.modules import build_encoder, to_arrays
+from surgwf_ros.bundles.bundle import Bundle, save_bundle
+from surgwf_ros.bundles.modules import build_encoder, to_arrays
 from surgwf_ros.networks.heads import Heads
 from surgwf_ros.resources import cache_dir
+from surgwf_ros.runtimes.backends import Backend, encoder_key
 from surgwf_ros.training import statistics
 from surgwf_ros.training.confidence import HeldOutAnswers
 from surgwf_ros.training.corpus import Corpus, Sampler

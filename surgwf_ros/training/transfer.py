@@ -2,7 +2,7 @@
 
 import torch
 
-from surgwf_ros.inference.bundle import Bundle
+from surgwf_ros.bundles.bundle import Bundle
 from surgwf_ros.networks.heads import Heads
 from surgwf_ros.ontology import Ontology
 from surgwf_ros.training.presets import Preset

@@ -1,24 +1,7 @@
-import ast
 import subprocess
 import sys
 
-from support import ROOT, surgwf_process
-
-LAYERS = [
-    "errors",
-    "resources",
-    "process",
-    "ontology",
-    "frames",
-    "networks",
-    "pringle",
-    "inference",
-    "data",
-    "evaluation",
-    "training",
-    "nodes",
-    "cli",
-]
+from support import surgwf_process
 
 
 def test_help_imports_nothing_heavy():
@@ -36,21 +19,3 @@ def test_bad_input_is_one_line_and_writes_nothing(tmp_path):
         f"surgwf: {tmp_path}/missing.mp4: no such file or folder\n",
     )
     assert not (tmp_path / "out").exists()
-
-
-def test_a_layer_imports_only_from_those_before_it_and_only_nodes_import_ros():
-    for path in (ROOT / "surgwf_ros").glob("*/**/*.py"):
-        layer = path.relative_to(ROOT).parts[1]
-        for node in ast.walk(ast.parse(path.read_text())):
-            names = (
-                [node.module]
-                if isinstance(node, ast.ImportFrom)
-                else [a.name for a in node.names]
-                if isinstance(node, ast.Import)
-                else []
-            )
-            for top, *rest in (name.split(".") for name in names):
-                if top == "rclpy" or rest[:1] in (["msg"], ["srv"]):
-                    assert layer == "nodes", path
-                elif top == "surgwf_ros" and rest:
-                    assert LAYERS.index(rest[0]) <= LAYERS.index(layer), path

@@ -3,8 +3,8 @@ import pytest
 from surgwf_ros.data.labels.tracks import Segment, Track
 from surgwf_ros.evaluation.alert_scores import alert_scores
 from surgwf_ros.evaluation.comparison import Comparison
-from surgwf_ros.evaluation.timeline import ClampSpan, RaisedAlert, Timeline
 from surgwf_ros.ontology import load_ontology
+from surgwf_ros.outputs.timeline import ClampSpan, RaisedAlert, Timeline
 from surgwf_ros.pringle.limits import Limits
 
 

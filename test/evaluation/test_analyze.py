@@ -11,7 +11,7 @@ from surgwf_ros.data.labels.tracks import Segment, Track
 from surgwf_ros.data.recordings.open import open_recording
 from surgwf_ros.errors import InputError
 from surgwf_ros.evaluation.cut import bridged_activities
-from surgwf_ros.evaluation.timeline import Timeline
+from surgwf_ros.outputs.timeline import Timeline
 
 
 @pytest.fixture(scope="module")

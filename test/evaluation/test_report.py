@@ -7,10 +7,10 @@ import pytest
 import yaml
 from support import read_csv, surgwf
 
+from surgwf_ros.bundles.bundle import load_bundle
 from surgwf_ros.data.labels.tracks import Track
 from surgwf_ros.evaluation.report import ReportCase, write_report
-from surgwf_ros.evaluation.timeline import Timeline
-from surgwf_ros.inference.bundle import load_bundle
+from surgwf_ros.outputs.timeline import Timeline
 
 FORMULA, MARKUP = "=1+<b id=injected>Preparing</b>", "<script>document.title='run'</script>"
 

@@ -7,6 +7,8 @@ import torch
 from marks import NEEDS_CUDA
 from support import agreement
 
+from surgwf_ros.bundles import modules
+from surgwf_ros.case.workflow import Status, Workflow
 from surgwf_ros.data.dataset import load_dataset
 from surgwf_ros.data.recordings.open import open_recording
 from surgwf_ros.data.simulator.camera import Camera
@@ -15,10 +17,8 @@ from surgwf_ros.data.simulator.script import Plan, Script
 from surgwf_ros.evaluation.comparison import Comparison
 from surgwf_ros.evaluation.metrics import compute_metrics
 from surgwf_ros.evaluation.run import run
-from surgwf_ros.evaluation.timeline import Timeline
-from surgwf_ros.inference import modules
 from surgwf_ros.inference.pipeline import Options, Pipeline
-from surgwf_ros.inference.state import Status, Workflow
+from surgwf_ros.outputs.timeline import Timeline
 from surgwf_ros.training.corpus import Corpus
 from surgwf_ros.training.features import FeatureCache
 

@@ -10,9 +10,9 @@ from rosgraph_msgs.msg import Clock
 from surgwf_ros.msg import BlockingAlert, WorkflowState
 
 from surgwf_ros.frames.serialized import stamp_seconds
-from surgwf_ros.inference import messages
 from surgwf_ros.nodes.monitor import MonitorNode
 from surgwf_ros.nodes.plumbing import fill
+from surgwf_ros.outputs import messages
 
 
 def clamp_clock(states):

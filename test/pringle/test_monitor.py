@@ -5,10 +5,10 @@ from hypothesis import strategies as st
 from surgwf_ros.errors import InputError
 from surgwf_ros.pringle.alerts import Kind, Priority
 from surgwf_ros.pringle.blocking import Blocking
-from surgwf_ros.pringle.case import Clamp
 from surgwf_ros.pringle.evidence import Evidence, Region, RegionSource
 from surgwf_ros.pringle.limits import Limits
 from surgwf_ros.pringle.monitor import PringleMonitor
+from surgwf_ros.pringle.record import Clamp
 
 PREPARE, KNOT, RESECT, RELEASE, FINISH, BLIND = None, "closes", "during", "opens", "after", "blind"
 

@@ -9,12 +9,12 @@ import pytest
 import torch
 from support import surgwf
 
+from surgwf_ros.bundles import modules
+from surgwf_ros.bundles.bundle import load_bundle
 from surgwf_ros.errors import InputError
-from surgwf_ros.inference import modules
-from surgwf_ros.inference.backends import Backend
-from surgwf_ros.inference.bundle import load_bundle
-from surgwf_ros.inference.encoding import Encoded
 from surgwf_ros.inference.two_rate import TwoRateHistory, box_colour, release_colour
+from surgwf_ros.runtimes.backends import Backend
+from surgwf_ros.runtimes.encoding import Encoded
 from surgwf_ros.training.import_pmnet import ENCODER, read_checkpoint
 
 

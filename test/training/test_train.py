@@ -10,9 +10,9 @@ import yaml
 from support import SURGWF, surgwf
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
+from surgwf_ros.bundles.bundle import load_bundle
+from surgwf_ros.bundles.modules import build, build_encoder
 from surgwf_ros.errors import InputError
-from surgwf_ros.inference.bundle import load_bundle
-from surgwf_ros.inference.modules import build, build_encoder
 from surgwf_ros.inference.pipeline import Options, Pipeline
 from surgwf_ros.pringle.evidence import RegionSource
 

@@ -9,11 +9,11 @@ from typing import Any
 from rosbags.highlevel import AnyReader
 from rosbags.typesys import Stores, get_typestore
 
+from surgwf_ros.case.clock import CaseClock
 from surgwf_ros.data.recordings.base import Frame, Recording
 from surgwf_ros.errors import InputError
 from surgwf_ros.frames.decode import COMPRESSED_IMAGE, IMAGE, decode
 from surgwf_ros.frames.serialized import stamp_seconds
-from surgwf_ros.pringle.clock import CaseClock
 
 _REPAIRS = {".mcap": "mcap recover", ".db3": "sqlite3 FILE .recover", ".bag": "rosbag reindex"}
 

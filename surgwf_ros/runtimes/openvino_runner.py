@@ -81,7 +81,7 @@ def _code_version() -> str:
 def _convert(module: Any, examples: Sequence[np.ndarray], *, int8: bool) -> openvino.Model:
     import torch
 
-    from surgwf_ros.inference.int8 import quantise
+    from surgwf_ros.runtimes.int8 import quantise
 
     with warnings.catch_warnings(action="ignore"), torch.no_grad():
         tensors = tuple(map(torch.from_numpy, examples))

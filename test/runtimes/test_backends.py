@@ -5,12 +5,12 @@ import pytest
 import torch
 from marks import NEEDS_CUDA
 
-from surgwf_ros.inference import modules
-from surgwf_ros.inference.backends import Backend
-from surgwf_ros.inference.bundle import load_bundle, save_bundle
+from surgwf_ros.bundles import modules
+from surgwf_ros.bundles.bundle import load_bundle, save_bundle
 from surgwf_ros.networks.encoder import Encoder
 from surgwf_ros.networks.specs import HeadsSpec, PmNetSpec
 from surgwf_ros.resources import cache_dir
+from surgwf_ros.runtimes.backends import Backend
 from surgwf_ros.training.presets import load_preset
 
 

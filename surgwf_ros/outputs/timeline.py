@@ -4,14 +4,14 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from surgwf_ros.case.workflow import Effective, Status
 from surgwf_ros.data.labels.resolve import Labels
 from surgwf_ros.data.labels.tables import HELD_S
 from surgwf_ros.data.labels.tracks import Track
-from surgwf_ros.inference.state import Effective, Status
 from surgwf_ros.ontology import LEVELS, TRIPLET
 from surgwf_ros.pringle.alerts import Kind, Priority
 from surgwf_ros.pringle.blocking import Blocking
-from surgwf_ros.pringle.case import Clamp
+from surgwf_ros.pringle.record import Clamp
 
 Row = dict[str, str]
 _TREND_POINTS = 2000

@@ -3,10 +3,10 @@ import shutil
 import numpy as np
 import pytest
 
+from surgwf_ros.bundles.bundle import check_target, load_bundle, save_bundle
 from surgwf_ros.errors import InputError
-from surgwf_ros.inference.backends import Backend
-from surgwf_ros.inference.bundle import check_target, load_bundle, save_bundle
 from surgwf_ros.inference.pipeline import Options, Pipeline
+from surgwf_ros.runtimes.backends import Backend
 
 
 @pytest.fixture

@@ -13,15 +13,24 @@ import yaml
 from pydantic import Field
 from safetensors.numpy import load_file, save_file
 
-from surgwf_ros.errors import InputError, Settings, read_yaml, validate
-from surgwf_ros.inference.filter import FilterSpec
+from surgwf_ros.errors import InputError
 from surgwf_ros.networks.specs import EncoderSpec, HeadsSpec
 from surgwf_ros.ontology import Ontology
 from surgwf_ros.resources import share
+from surgwf_ros.settings import Settings, read_yaml, validate
 
 FORMAT_VERSION = 1
 MANIFEST = "bundle.yaml"
 Arrays = Mapping[str, np.ndarray]
+
+
+class FilterSpec(Settings):
+    enabled: bool = True
+    stages: int = Field(3, ge=1, le=16)  # A phase is a chain of this many states, so it has a typical length.
+    evidence: float = Field(1.0, gt=0)  # The weight of one stride of evidence.
+    doubt: float = Field(0.02, gt=0)  # Added to every probability, so that no one frame is decisive.
+    margin: float = Field(0.3, ge=0, lt=1)  # The lead in probability that another class needs to be shown.
+    unseen: float = Field(1e-3, gt=0)  # How often a transition that no label shows is taken to have occurred.
 
 
 class BlockingSpec(Settings):

@@ -3,11 +3,11 @@ from pathlib import Path
 
 import pytest
 
+from surgwf_ros.case.journal import Journal
 from surgwf_ros.pringle.alerts import Kind
-from surgwf_ros.pringle.case import Case
-from surgwf_ros.pringle.journal import Journal
 from surgwf_ros.pringle.limits import Limits
 from surgwf_ros.pringle.monitor import PringleMonitor
+from surgwf_ros.pringle.record import Case
 
 
 @pytest.fixture

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict
 
-from surgwf_ros.pringle.case import Case
+from surgwf_ros.pringle.record import Case
 
 FORMAT_VERSION = 1
 HEARTBEAT_S = 5.0

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from surgwf_ros.pringle.clock import CaseClock, SimulatedClock
+from surgwf_ros.case.clock import CaseClock, SimulatedClock
 
 
 def play(stamp, seconds=20, clock=None):

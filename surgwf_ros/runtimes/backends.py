@@ -9,10 +9,10 @@ from typing import Any, Literal
 
 import numpy as np
 
+from surgwf_ros.bundles.bundle import Bundle
 from surgwf_ros.errors import InputError
-from surgwf_ros.inference.bundle import Bundle
-from surgwf_ros.inference.encoding import FrameEncoder, Runner
 from surgwf_ros.networks.specs import EncoderSpec
+from surgwf_ros.runtimes.encoding import FrameEncoder, Runner
 
 Precision = Literal["auto", "full", "half"]
 DEVICES = "auto, cpu, cuda, cuda:N or torch"
@@ -62,10 +62,10 @@ class Backend:
         """Make a runner for inputs shaped as `examples`. `key` must change when the weights do."""
         half = self.precision == "half"
         if self.device == "cpu":
-            from surgwf_ros.inference import openvino_runner
+            from surgwf_ros.runtimes import openvino_runner
 
             return openvino_runner.load(build, examples, key, half=half, int8=int8, lanes=self.lanes)
-        from surgwf_ros.inference.torch_runner import CudaRunner, EagerRunner
+        from surgwf_ros.runtimes.torch_runner import CudaRunner, EagerRunner
 
         if self.device == "torch":
             return EagerRunner(build())
@@ -97,7 +97,7 @@ def encoder_key(spec: EncoderSpec, sha256: str) -> str:
 
 def _builder(bundle: Bundle, part: str) -> Callable[[], Any]:
     def build() -> Any:
-        from surgwf_ros.inference import modules
+        from surgwf_ros.bundles import modules
 
         return modules.build(bundle, part)
 

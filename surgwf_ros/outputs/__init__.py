@@ -1,0 +1,1 @@
+"""What people and programs get: messages, the overlay, tables, bags, cuts and the report."""

@@ -1,0 +1,1 @@
+"""What runs a network: OpenVINO, CUDA or eager PyTorch."""
