@@ -20,6 +20,7 @@ from surgwf_ros.evaluation.comparison import UNDER_EFFECTIVE, Comparison
 from surgwf_ros.evaluation.metrics import compute_metrics
 from surgwf_ros.evaluation.run import run
 from surgwf_ros.evaluation.scores import frame_scores
+from surgwf_ros.inference.models import Models
 from surgwf_ros.inference.pipeline import Options, Pipeline
 from surgwf_ros.outputs.timeline import Timeline
 from surgwf_ros.runtimes.backends import Backend
@@ -77,17 +78,16 @@ def folds(name: str, folder: Path, scratch: Path) -> Iterator[Dataset]:
 
 def score(pipeline: Pipeline, dataset: Dataset) -> dict[str, float]:
     (case,), timeline = dataset.split("test"), Timeline(detailed=True)
-    pipeline.new_case()
     statuses = [step.row["status"] for step in run(pipeline, case.open(), timeline, case.id)]
     comparison = Comparison(case.id, case.labels, timeline)
-    found = compute_metrics([comparison], pipeline.ontology, pipeline.options)
+    found = compute_metrics([comparison], pipeline.models.ontology, pipeline.options)
     scores = {
         name: found.get(name, np.nan) for name in ("accuracy", "jaccard", "segments", "calibration_error")
     }
     scores["in domain"] = (
         100 * statuses.count("ok") / (statuses.count("ok") + statuses.count("out_of_domain"))
     )
-    if pipeline.ontology.activities:
+    if pipeline.models.ontology.activities:
         scores["accuracy, all frames"] = frame_scores(comparison.level("activity", pauses=UNDER_EFFECTIVE))[
             "accuracy"
         ]
@@ -112,13 +112,15 @@ def variant_scores(
         pipeline = memory.attach(Pipeline(Options(model=str(out))).load())
         found.setdefault(name, []).append(score(pipeline, dataset) | seconds)
         if not changes:
-            (bundle,), manifest = pipeline.bundles, pipeline.bundles[0].manifest
+            (bundle,), manifest = pipeline.models.bundles, pipeline.models.bundles[0].manifest
             print(
                 f"<!-- {dataset.split('test')[0].id}: {manifest.training.probe_shares} {found[name][-1]} -->",
                 flush=True,
             )
             unfiltered = {"filter": manifest.filter.model_copy(update={"enabled": False}), "calibration": {}}
-            pipeline.bundles = [replace(bundle, manifest=manifest.model_copy(update=unfiltered))]
+            changed = replace(bundle, manifest=manifest.model_copy(update=unfiltered))
+            models = Models(pipeline.options, bundles=[changed])
+            pipeline = memory.attach(Pipeline(pipeline.options, models=models).load())
             found.setdefault("… without the filter", []).append(score(pipeline, dataset) | seconds)
     return found
 

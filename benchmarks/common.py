@@ -23,8 +23,8 @@ class EncoderMemory:
         self.seen: dict[bytes, list[np.ndarray]] = {}
 
     def attach(self, pipeline: Pipeline) -> Pipeline:
-        for key, encoder in pipeline.encoders.items():
-            pipeline.encoders[key] = encoder._replace(runner=self._remembering(key, encoder.runner))
+        for key, encoder in pipeline.models.encoders.items():
+            pipeline.models.encoders[key] = encoder._replace(runner=self._remembering(key, encoder.runner))
         return pipeline
 
     def _remembering(self, key: str, runner: Runner) -> Runner:

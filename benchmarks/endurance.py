@@ -11,7 +11,7 @@ from benchmarks.live import cpu_seconds, monitor_command, running
 from surgwf_ros.data.recordings.base import Frame
 from surgwf_ros.data.simulator.export import SimulatedRecording
 from surgwf_ros.data.simulator.script import Plan, Script
-from surgwf_ros.nodes.plumbing import ros
+from surgwf_ros.nodes.context import ros
 from surgwf_ros.nodes.replay import ReplayNode
 
 

@@ -52,7 +52,7 @@ def dropout_counts(case: Comparison, gaps: list[tuple[float, float]], pipeline: 
             a.kind == kind and a.onset_s <= to_s and (a.end_s is None or a.end_s >= from_s) for a in alerts
         )
 
-    for start_s, end_s, _ in true_cycles(case.truth, pipeline.ontology):
+    for start_s, end_s, _ in true_cycles(case.truth, pipeline.models.ontology):
         seen = not any(a < start_s + SEEN_S and b > start_s for a, b in gaps)
         if seen and end_s > start_s + limit_s:
             counts[:2] += 1, not active("clamp_time_exceeded", start_s + limit_s, start_s + limit_s)
@@ -93,11 +93,11 @@ def main() -> None:
             (round(a.onset_s), a.text) for a in clean.timeline.alerts.values() if a.kind == "clamp_uncertain"
         ]
         print(f"<!-- {script.seed}: {counts} {asked} -->", flush=True)
-    metrics = compute_metrics(whole, pipelines[0].ontology, options)
+    metrics = compute_metrics(whole, pipelines[0].models.ontology, options)
     alerts = metrics["alerts"]
     rows = [
         [f"{level} accuracy", f"{metrics['levels'][level]['mean']['accuracy']:.1f}%"]
-        for level in pipelines[0].ontology.levels
+        for level in pipelines[0].models.ontology.levels
     ]
     rows += [[name.replace("_", " "), round(value, 2)] for name, value in alerts.items() if name != "kinds"]
     rows += [

@@ -18,11 +18,10 @@ def answers(dataset: Dataset, options: Options) -> tuple[list[list[str]], float]
     """Return the labels of each test frame, and their accuracy."""
     pipeline, cases, labels = Pipeline(options, offline=True).load(), [], []
     for case in dataset.split("test"):
-        pipeline.new_case(stereo=case.entry.stereo)
         cases.append(Comparison(case.id, case.labels, Timeline()))
-        steps = run(pipeline, case.open(), cases[-1].timeline, case.id)
-        labels += [[step.row[level] for level in pipeline.ontology.levels] for step in steps]
-    return labels, compute_metrics(cases, pipeline.ontology, options)["accuracy"]
+        steps = run(pipeline, case.open(), cases[-1].timeline, case.id, case.entry.stereo)
+        labels += [[step.row[level] for level in pipeline.models.ontology.levels] for step in steps]
+    return labels, compute_metrics(cases, pipeline.models.ontology, options)["accuracy"]
 
 
 def agreement(fixtures: Fixtures) -> Iterator[Row]:

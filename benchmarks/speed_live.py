@@ -15,7 +15,8 @@ from surgwf_ros.msg import WorkflowState
 from benchmarks.fixtures import Fixtures, Row, interleaved, ratio_row, yes
 from benchmarks.live import cpu_seconds, monitor_command, running
 from surgwf_ros.frames.serialized import stamp_seconds
-from surgwf_ros.nodes.plumbing import image_message, ros
+from surgwf_ros.nodes.context import ros
+from surgwf_ros.nodes.convert import image_message
 from surgwf_ros.nodes.replay import ReplayNode
 from surgwf_ros.outputs import messages
 
@@ -37,8 +38,8 @@ class Run(NamedTuple):
 class Camera(ReplayNode):
     """Publish frames that are serialized already, and time their answers."""
 
-    def __init__(self, frames: list[np.ndarray]) -> None:
-        super().__init__()
+    def __init__(self, frames: list[np.ndarray], depth: int = 2) -> None:
+        super().__init__(depth=depth)
         self._images = [
             bytearray(serialize_message(image_message(rgb, messages.header(0)))) for rgb in frames
         ]
@@ -61,17 +62,17 @@ class Camera(ReplayNode):
             image = self._images[number % len(self._images)]
             struct.pack_into("<iI", image, 4, *divmod(time.time_ns(), 10**9))
             self._publisher.publish(bytes(image))
-            self.spin_until(lambda: False, started_s + (number + 1) / CAMERA_HZ - time.monotonic())
+            self.spin_for(started_s + (number + 1) / CAMERA_HZ - time.monotonic())
 
     def measure(self, *command: str) -> Run:
         with running(*command) as process:
             self.spin_until(self._publisher.get_subscription_count, 120)
             self.send(3 * CAMERA_HZ)
-            self.spin_until(lambda: False, 0.3)
+            self.spin_for(0.3)
             self.delays.clear()
             cpu_s, memory = cpu_seconds(process), process.memory_info().rss
             self.send(SECONDS * CAMERA_HZ)
-            self.spin_until(lambda: False, 0.2)
+            self.spin_for(0.2)
             sizes = memory / 1e6, process.memory_info().rss / 1e6
             delays = sorted(self.delays.items())[-SECONDS * CAMERA_HZ :]
             return Run(
@@ -96,6 +97,8 @@ def live(fixtures: Fixtures) -> Iterator[Row]:
         camera = Camera(fixtures.frames[:10])
         bare = camera.measure("-m", "benchmarks.bare_subscriber")
         fast, slow = (camera.measure(*monitor_command(parameters | {"rate_hz": rate})) for rate in (30, 5))
+        camera.destroy_node()
+        shallow = Camera(fixtures.frames[:10], depth=1).measure(*monitor_command(parameters))
     share = 100 * fast.answered / (SECONDS * CAMERA_HZ)
     yield Row(
         "Live, 1080p at 30 Hz, `rate_hz` 30: frames answered",
@@ -118,6 +121,15 @@ def live(fixtures: Fixtures) -> Iterator[Row]:
         1.25,
         "s",
     )
+    depth_1_hz = shallow.answered / SECONDS
+    yield Row(
+        "Live at 5 Hz, from a publisher of depth 1: frames answered",
+        f"{depth_1_hz:.1f} Hz",
+        "",
+        "",
+        "≥ 3.75 Hz",
+        yes(depth_1_hz >= 3.75),
+    )
     yield Row(
         "Memory of the node, over the 30 Hz run",
         "{:.0f} to {:.0f} MB".format(*fast.memory_mb),
@@ -136,7 +148,7 @@ def _seconds(*words: str) -> float:
 
 def _start_up(camera: Camera, command: list[str]) -> tuple[float, float]:
     """Time the first state of any kind, and the first with labels."""
-    camera.spin_until(lambda: False, 0.1)  # Takes the last run's states.
+    camera.spin_for(0.1)  # Takes the last run's states.
     camera.delays.clear()
     camera.heard.clear()
     started_s = time.time()

@@ -4,6 +4,7 @@ std_msgs/Header header    # The source image's, kept in repeats.
 float32 frame_age_s -1.0  # Case time since that image arrived; -1 before the first.
 string case_id
 float64 case_time_s       # Case time of that image.
+float64 recording_time_s -1.0  # Its time in a recording that is replayed or analysed; -1 when live.
 
 uint8 STATUS_UNKNOWN=0         # Starting up, or inference failed.
 uint8 STATUS_OK=1              # Every recogniser answered.

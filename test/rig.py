@@ -18,7 +18,8 @@ from support import SURGWF
 from surgwf_ros.msg import BlockingAlert, PringleState, WorkflowState
 from surgwf_ros.srv import AcknowledgeAlert, CorrectClamp, NewCase
 
-from surgwf_ros.nodes.plumbing import fill, latched
+from surgwf_ros.nodes.convert import fill
+from surgwf_ros.nodes.qos import latched
 from surgwf_ros.outputs import messages
 
 SERVICES = {

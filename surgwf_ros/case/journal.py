@@ -1,4 +1,4 @@
-"""Keep a case on disk, so that a killed monitor can resume it.
+"""The file that keeps a case, so that a killed monitor can resume it.
 
 The journal is JSON lines. Each line is the whole case, so the last whole line is all that counts.
 """
@@ -6,95 +6,69 @@ The journal is JSON lines. Each line is the whole case, so the last whole line i
 import json
 import os
 import re
-from contextlib import suppress
+from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict
 
-from surgwf_ros.pringle.record import Case
+from surgwf_ros.pringle.record import CaseRecord
 
 FORMAT_VERSION = 1
-HEARTBEAT_S = 5.0
-_TAIL_BYTES = 1 << 20
+_TAIL_BYTES = 1 << 20  # Far more than a line, which is a few kB.
+_LONGEST_NAME = 80  # Of a case's id in a file name.
 
 
-class Record(BaseModel):
+class Entry(BaseModel):
+    """One line."""
+
     model_config = ConfigDict(defer_build=True)
 
     format_version: int = FORMAT_VERSION
     written_s: float  # Unix time.
-    case: Case
-
-
-def new_case_id() -> str:
-    return datetime.now().strftime("case-%Y%m%d-%H%M%S-%f")[:-3]
+    case: CaseRecord
 
 
 class Journal:
-    """One monitor's journal. A failure sets `problem`, and is never raised."""
+    """Each method may raise OSError."""
 
     def __init__(self, folder: Path) -> None:
         self.path = folder / "journal.jsonl"
-        self.problem = ""
-        self._written_s = 0.0
 
-    def resume(self, wall_s: float, within_s: float) -> tuple[Case | None, str]:
-        """Return the case with its downtime counted, or archive it if it is too old. Also say which."""
-        try:
-            with self.path.open("rb") as file:
-                file.seek(max(0, self.path.stat().st_size - _TAIL_BYTES))
-                record = _last_record(file.read())
-        except (FileNotFoundError, NotADirectoryError):
-            return None, ""
-        except OSError as error:
-            return None, f"{self.path} cannot be read: {error.strerror}"
-        if record is None:
-            return None, f"the journal has no record that this version can read; {self.archive('unreadable')}"
-        downtime_s = wall_s - record.written_s
-        # A clock that was set far back hides the journal's age, so that counts as old too.
-        if abs(downtime_s) > within_s:
-            return None, f"{record.case.id} stopped {downtime_s:.0f} s ago; {self.archive(record.case.id)}"
-        record.case.now_s += max(0.0, downtime_s)
-        return record.case, f"resumed {record.case.id} after {max(0.0, downtime_s):.0f} s of downtime"
+    def last_entry(self) -> Entry | None:
+        """Return the last whole line, or None if there is none that this version can read."""
+        with self.path.open("rb") as file:
+            file.seek(max(0, self.path.stat().st_size - _TAIL_BYTES))
+            lines = file.read().splitlines()
+        for line in reversed(lines):
+            try:
+                if json.loads(line)["format_version"] != FORMAT_VERSION:
+                    return None
+                entry = Entry.model_validate_json(line)
+            except (ValueError, KeyError, TypeError):
+                continue  # A torn line.
+            board = entry.case.alerts
+            board.active = {
+                kind: replace(alert, case_id=entry.case.id) for kind, alert in board.active.items()
+            }
+            return entry
+        return None
 
-    def save(self, case: Case, wall_s: float, *, changed: bool) -> None:
-        """Append the case if it `changed`, and otherwise now and then to show when we last ran."""
-        if not changed and abs(wall_s - self._written_s) < HEARTBEAT_S:
-            return
-        self._written_s = wall_s
-        try:
-            self.path.parent.mkdir(parents=True, exist_ok=True)
-            with self.path.open("a", encoding="utf-8") as file:
-                # The newline comes first, to end a torn record.
-                file.write("\n" + Record(written_s=wall_s, case=case).model_dump_json())
-                if changed:
-                    file.flush()
-                    os.fsync(file.fileno())
-            self.problem = ""
-        except OSError as error:
-            self.problem = f"{self.path} cannot be written ({error.strerror}); a restart would lose the case"
+    def append(self, line: str, *, sync: bool) -> None:
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        with self.path.open("a", encoding="utf-8") as file:
+            file.write("\n" + line)  # The newline comes first, to end a torn line.
+            if sync:
+                file.flush()
+                os.fsync(file.fileno())
 
     def discard(self) -> None:
-        with suppress(OSError):
-            self.path.unlink()
+        self.path.unlink(missing_ok=True)
 
-    def archive(self, case_id: str) -> str:
-        """Move the journal aside, and say where."""
-        name = f"{datetime.now():%Y%m%d-%H%M%S-%f}-{re.sub(r'[^A-Za-z0-9_-]', '_', case_id)[:80]}.jsonl"
-        try:
-            (self.path.parent / "archive").mkdir(parents=True, exist_ok=True)
-            return f"archived as {self.path.rename(self.path.parent / 'archive' / name)}"
-        except OSError as error:
-            return f"it could not be archived: {error.strerror}"
+    def archive_path(self, case_id: str) -> Path:
+        name = re.sub(r"[^A-Za-z0-9_-]", "_", case_id)[:_LONGEST_NAME]
+        return self.path.parent / "archive" / f"{datetime.now():%Y%m%d-%H%M%S-%f}-{name}.jsonl"
 
-
-def _last_record(tail: bytes) -> Record | None:
-    for line in reversed(tail.splitlines()):
-        try:
-            if json.loads(line)["format_version"] == FORMAT_VERSION:
-                return Record.model_validate_json(line)
-            return None
-        except (ValueError, KeyError, TypeError):
-            continue
-    return None
+    def move_to(self, target: Path) -> None:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        self.path.rename(target)

@@ -22,7 +22,7 @@ def watch(arguments: Namespace) -> None:
 
 def replay(arguments: Namespace) -> None:
     from surgwf_ros.data.recordings.open import open_recording
-    from surgwf_ros.nodes.plumbing import ros
+    from surgwf_ros.nodes.context import ros
     from surgwf_ros.nodes.replay import ReplayNode
 
     recording = open_recording(arguments.recording, topic=arguments.topic, fps=arguments.fps)

@@ -37,9 +37,9 @@ def analyze(arguments: Namespace) -> None:
     recording = open_recording(arguments.recording, topic=arguments.topic, fps=arguments.fps)
     pipeline = Pipeline(settings(Options, arguments), offline=True)
     files = [read_labels(path, arguments.fps, recording.path.name) for path in arguments.labels or ()]
-    truth = resolve(files, pipeline.ontology, duration_s=recording.duration_s)
+    truth = resolve(files, pipeline.models.ontology, duration_s=recording.duration_s)
     timeline = analysis.analyze(pipeline, recording, arguments.out, extras, truth)
-    if not timeline.tracks.keys() & set(pipeline.ontology.levels):
+    if not timeline.tracks.keys() & set(pipeline.models.ontology.levels):
         log.warning("no frame was labelled; the `reason` column of timeline.csv says why")
     print(
         f"Wrote {', '.join(name for name in extras.names() if (arguments.out / name).exists())} in {arguments.out}"

@@ -40,10 +40,10 @@ class Extras:
 def analyze(
     pipeline: Pipeline, recording: Recording, out: Path, extras: Extras, truth: Labels | None = None
 ) -> Timeline:
-    if extras.cut and not pipeline.ontology.activities:
+    if extras.cut and not pipeline.models.ontology.activities:
         raise InputError("--cut needs a model that recognises activities")
     timeline, snapshots, name = Timeline(detailed=bool(truth)), Snapshots(), recording.path.absolute().name
-    steps = tabulated(run(pipeline.load(), recording, timeline, name), out)
+    steps = tabulated(run(pipeline, recording, timeline, name), out)
     with ExitStack() as stack:
         bag = video = None
         if extras.bag:

@@ -1,8 +1,8 @@
 """Write the workflow topics as an MCAP bag, with no ROS."""
 
 import shutil
+from collections.abc import Sequence
 from pathlib import Path
-from types import SimpleNamespace
 from typing import Any, Self
 
 import numpy as np
@@ -35,12 +35,13 @@ class WorkflowBag:
 
     def write(self, step: Step) -> None:
         stamp = step.workflow.header.stamp
-        for topic, messages in zip(TYPES, ([step.workflow], [step.pringle], step.alerts), strict=True):
+        published: tuple[Sequence[object], ...] = ([step.workflow], [step.pringle], step.alerts)
+        for topic, messages in zip(TYPES, published, strict=True):
             for message in messages:
                 data = self._types.serialize_cdr(self._typed(message, TYPES[topic]), TYPES[topic])
                 self._writer.write(self._topics[topic], stamp.sec * 10**9 + stamp.nanosec, data)
 
-    def _typed(self, message: SimpleNamespace, kind: str) -> Any:
+    def _typed(self, message: object, kind: str) -> Any:
         values = vars(message).copy()
         fields: Any = self._types.fielddefs[kind][1]
         for name, (node, detail) in fields:

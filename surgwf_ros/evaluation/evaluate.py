@@ -11,30 +11,29 @@ from surgwf_ros.evaluation.metrics import compute_metrics
 from surgwf_ros.evaluation.report import ReportCase, Snapshots, write_report
 from surgwf_ros.evaluation.run import run, tabulated
 from surgwf_ros.evaluation.scores import Scores
+from surgwf_ros.inference.models import Models
 from surgwf_ros.inference.pipeline import Pipeline
 from surgwf_ros.outputs.timeline import Timeline
 
 OUTPUTS = ("metrics.json", "report.html", "cases")
 
 
-def check_cases(
-    dataset: Dataset, cases: Sequence[Case], pipeline: Pipeline, *, allow_seen: bool
-) -> list[str]:
+def check_cases(dataset: Dataset, cases: Sequence[Case], models: Models, *, allow_seen: bool) -> list[str]:
     """Refuse labels that the model does not share. Return the cases that shaped it, if those are allowed."""
-    shared = [level for level in pipeline.ontology.levels if level in dataset.ontology.levels]
+    shared = [level for level in models.ontology.levels if level in dataset.ontology.levels]
     if not shared:
         raise InputError(
-            f"{dataset.path} labels none of the model's levels: {', '.join(pipeline.ontology.levels)}"
+            f"{dataset.path} labels none of the model's levels: {', '.join(models.ontology.levels)}"
         )
     for level in shared:
         if strange := [
-            name for name in dataset.ontology.names(level) if name not in pipeline.ontology.names(level)
+            name for name in dataset.ontology.names(level) if name not in models.ontology.names(level)
         ]:
             raise InputError(f"{dataset.path} has the {level} {strange[0]!r}, which the model does not know")
     seen = []
     for case in cases:
         _ = case.labels  # A bad label file should stop the run now, not after an hour.
-        for bundle in pipeline.bundles:
+        for bundle in models.bundles:
             for past in bundle.manifest.training.cases:
                 if past.recording == case.fingerprint or (past.id, past.labels) == (
                     case.id,
@@ -61,25 +60,23 @@ def evaluate(
     cases = dataset.split(split)
     if not cases:
         raise InputError(f"{dataset.path} has no {split} cases")
-    seen = check_cases(dataset, cases, pipeline, allow_seen=allow_seen)
-    pipeline.load()
+    seen = check_cases(dataset, cases, pipeline.models, allow_seen=allow_seen)
     results = []
     for number, case in enumerate(cases, start=1):
-        pipeline.new_case(stereo=case.entry.stereo)
         recording, timeline, snapshots = case.open(), Timeline(detailed=True), Snapshots()
         folder = out / "cases" / f"{number:02}-{re.sub(r'[^A-Za-z0-9_-]', '_', case.id)[:80]}"
-        for step in tabulated(run(pipeline, recording, timeline, case.id), folder):
+        for step in tabulated(run(pipeline, recording, timeline, case.id, case.entry.stereo), folder):
             if images:
                 snapshots.consider(step.state)
         notes = recording.problems + ["The model was trained on this case."] * (case.id in seen)
         results.append(ReportCase(case.id, case.labels, timeline, notes, snapshots.kept))
     about = {
-        "model": pipeline.model_id,
+        "model": pipeline.models.id,
         "split": split,
         "simulated": dataset.simulated,
         "seen_in_training": seen,
     }
-    metrics = about | compute_metrics(results, pipeline.ontology, pipeline.options)
+    metrics = about | compute_metrics(results, pipeline.models.ontology, pipeline.options)
     (out / "metrics.json").write_text(json.dumps(metrics, indent=1), encoding="utf-8")
     write_report(out / "report.html", pipeline, results, metrics)
     return metrics

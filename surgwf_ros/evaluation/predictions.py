@@ -23,6 +23,17 @@ TYPES = {
 }
 
 
+def _first_time_s(message: Any) -> float:
+    """Return the first answered frame's time on the timeline: its time in a recording, or else zero."""
+    recording_time_s = getattr(message, "recording_time_s", None)
+    if recording_time_s is not None:
+        return max(0.0, recording_time_s)
+    # A bag from before WorkflowState had that field tells by its frame_id.
+    if message.header.frame_id == "surgwf_replay":
+        return stamp_seconds(message.header.stamp)
+    return message.case_time_s if message.header.frame_id == "surgwf_analyze" else 0.0
+
+
 class Listener:
     """Build a timeline from the monitor's messages, in the order in which they were heard."""
 
@@ -42,12 +53,8 @@ class Listener:
         elif hasattr(message, "kind"):
             self._alerts.append(message)
         elif message.frame_age_s >= 0:
-            if self._offset_s is None:  # Time counts from the first frame, unless its header knows better.
-                starts = {
-                    messages.REPLAY_FRAME: stamp_seconds(message.header.stamp),
-                    messages.OFFLINE_FRAME: message.case_time_s,
-                }
-                self._offset_s = starts.get(message.header.frame_id, 0.0) - message.case_time_s
+            if self._offset_s is None:
+                self._offset_s = _first_time_s(message) - message.case_time_s
             times = self._timeline.frame_times
             repeated = self._pending and message.case_time_s <= self._pending.case_time_s
             if not repeated and (not times or message.case_time_s + self._offset_s > times[-1] + 1e-3):

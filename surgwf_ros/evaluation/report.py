@@ -10,11 +10,12 @@ import cv2
 import jinja2
 import numpy as np
 
+from surgwf_ros.case.state import State
 from surgwf_ros.evaluation import charts
 from surgwf_ros.evaluation.comparison import Comparison
 from surgwf_ros.evaluation.metrics import by_level, compute_metrics, summary_tables
 from surgwf_ros.evaluation.scores import Aligned, Scores, pool
-from surgwf_ros.inference.pipeline import Pipeline, State
+from surgwf_ros.inference.pipeline import Pipeline
 from surgwf_ros.ontology import LEVELS
 from surgwf_ros.outputs.overlay import draw_overlay
 
@@ -90,7 +91,7 @@ def _confusion(found: Aligned, order: Sequence[str]) -> dict[str, Any]:
 def write_report(
     path: Path, pipeline: Pipeline, cases: Sequence[ReportCase], metrics: Scores | None = None
 ) -> None:
-    ontology = pipeline.ontology
+    ontology = pipeline.models.ontology
     aligned = by_level(cases, ontology)
     if metrics is None and aligned:
         metrics = compute_metrics(cases, ontology, pipeline.options)
@@ -102,7 +103,7 @@ def write_report(
     )
     environment.filters |= {"clock": clock, "words": lambda name: name.replace("_", " ")}
     page = environment.get_template("report.html.jinja").render(
-        bundles=pipeline.bundles,
+        bundles=pipeline.models.bundles,
         options=pipeline.options,
         ontology=ontology,
         cases=[(case, charts.case_charts(case, ontology), _worst_errors(case)) for case in cases],

@@ -1,25 +1,28 @@
 """Run the live pipeline over a recording, as fast as it goes."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+from surgwf_ros.case.state import State
 from surgwf_ros.data.recordings.base import Recording
-from surgwf_ros.inference.pipeline import Pipeline, State
+from surgwf_ros.frames.view import Stereo
+from surgwf_ros.inference.pipeline import Pipeline
 from surgwf_ros.outputs import files, messages
 from surgwf_ros.outputs.timeline import ALERT_COLUMNS, Row, Timeline, alert_row, timeline_row
-from surgwf_ros.pringle.monitor import PringleMonitor
-from surgwf_ros.pringle.record import Case
+
+_FRAME_ID = "surgwf_analyze"
 
 
 class Step(NamedTuple):
     """One processed frame: its state, its messages and its rows."""
 
     state: State
-    workflow: Any
-    pringle: Any
-    alerts: list[Any]
+    workflow: messages.WorkflowState
+    pringle: messages.PringleState
+    alerts: list[messages.BlockingAlert]
     row: Row
     alert_rows: list[Row]
 
@@ -29,16 +32,16 @@ class Step(NamedTuple):
             timeline.add_alert(row)
 
 
-def run(pipeline: Pipeline, recording: Recording, timeline: Timeline, name: str) -> Iterator[Step]:
-    """Yield each processed frame, after adding it to `timeline`."""
-    case = Case(name)
-    pipeline.monitor = PringleMonitor(pipeline.options, case, lambda: recording.origin_s + case.now_s)
+def run(
+    pipeline: Pipeline, recording: Recording, timeline: Timeline, name: str, stereo: Stereo | None = None
+) -> Iterator[Step]:
+    """Start a case, and yield each processed frame after adding it to `timeline`."""
+    pipeline.new_case(name, stereo=stereo, origin_s=recording.origin_s)
     with recording.progress(name) as reached:
-        for time_s, sight in pipeline.eye.watch(recording.pictures(pipeline.options.rate_hz)):
-            state = pipeline.commit(pipeline.interpret(sight, time_s))
+        for state in pipeline.process_all(recording.pictures(pipeline.options.rate_hz)):
             step = describe(pipeline, state, recording.origin_s)
             step.add_to(timeline)
-            reached(time_s)
+            reached(state.observation.time_s)
             yield step
     timeline.finish()
 
@@ -64,10 +67,13 @@ def _written(steps: Iterator[Step], folder: Path) -> Iterator[Step]:
 
 def describe(pipeline: Pipeline, state: State, origin_s: float = 0.0) -> Step:
     time_s = state.observation.time_s
-    source = messages.header(origin_s + time_s, messages.OFFLINE_FRAME)
-    workflow = messages.workflow_message(pipeline, state.observation, source, 0.0)
+    workflow = replace(
+        messages.workflow_message(state, pipeline.models, pipeline.options.rate_hz),
+        header=messages.header(origin_s + time_s, _FRAME_ID),
+        recording_time_s=float(time_s),
+    )
     pringle = messages.pringle_message(state.pringle, origin_s + time_s)
-    alerts = [messages.alert_message(alert, pringle.case_id) for alert in state.alerts]
+    alerts = [messages.alert_message(alert) for alert in state.alerts]
     return Step(
         state,
         workflow,

@@ -30,10 +30,10 @@ class FeatureExtractor:
         self._encoders, self._stereo = encoders, stereo
         self._check, self._last_s = ViewCheck(), -np.inf
 
-    def see(self, rgb: np.ndarray, time_s: float) -> FrameFeatures:
+    def extract(self, rgb: np.ndarray, time_s: float) -> FrameFeatures:
         return self._encode(self._glance(rgb, time_s))
 
-    def watch(self, pictures: Iterable[tuple[float, np.ndarray | FrameError]]) -> Sights:
+    def extract_all(self, pictures: Iterable[tuple[float, np.ndarray | FrameError]]) -> Sights:
         """See a recording in order, encoding the next frames while the caller works on this one."""
         lanes = min(encoder.lanes for encoder in self._encoders.values())
         ahead: deque[tuple[float, Future[FrameFeatures] | FrameError]] = deque()

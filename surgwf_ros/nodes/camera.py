@@ -3,19 +3,26 @@
 import time
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from rclpy.exceptions import InvalidTopicNameException
 from rclpy.expand_topic_name import expand_topic_name
 from rclpy.node import Node
 from rclpy.qos import QoSProfile, ReliabilityPolicy
+from rclpy.topic_endpoint_info import TopicEndpointInfo
 from sensor_msgs.msg import CompressedImage, Image
 
 from surgwf_ros.errors import InputError
 from surgwf_ros.frames.decode import COMPRESSED_IMAGE, IMAGE
 
 _TYPES = {IMAGE: Image, COMPRESSED_IMAGE: CompressedImage}
-_PATIENCE_S = 3.0
+_PATIENCE_S = 3.0  # Discovery can take this long, so only a longer silence is reported.
+_LOOK_EVERY_S = 0.3  # At the graph, once frames flow. Reading it is not free.
+
+
+class _Stream(NamedTuple):
+    message_type: str
+    reliable: bool
 
 
 class CameraInput:
@@ -27,50 +34,59 @@ class CameraInput:
             self.topic = node.resolve_topic_name(topic)
         except (InvalidTopicNameException, ValueError, RuntimeError):
             raise InputError(f"parameter: image_topic: {topic!r} is not a valid topic name") from None
-        self._node, self._on_image = node, on_image
+        self._node = node
+        self._on_image = on_image
         self._subscription: Any = None
-        self._subscribed: tuple[str, bool] | None = None
+        self._stream: _Stream | None = None
         self._publishers: set[bytes] = set()
-        self._changed_s, self._delivered = time.monotonic(), False
+        self._looked_s = 0.0
+        self._changed_s = time.monotonic()  # When the publishers last changed.
+        self._delivered = False  # Whether a frame has come since.
         self.problem = ""
 
-    def look(self) -> None:
+    def follow_publishers(self) -> None:
         """Look at the graph, and subscribe anew if the publishers need it."""
+        now_s = time.monotonic()
+        if self._delivered and now_s - self._looked_s < _LOOK_EVERY_S:
+            return
+        self._looked_s = now_s
         publishers = self._node.get_publishers_info_by_topic(self.topic)
-        images = [publisher for publisher in publishers if publisher.topic_type in _TYPES]
-        known, self._publishers = self._publishers, {bytes(publisher.endpoint_gid) for publisher in images}
-        if self._publishers != known:
-            self._changed_s, self._delivered = time.monotonic(), False
-        if images:
-            # A killed publisher stays listed for a while, so the newcomer decides the type.
-            fresh = [
-                publisher.topic_type for publisher in images if bytes(publisher.endpoint_gid) not in known
-            ]
-            listed = [publisher.topic_type for publisher in images]
-            kind = (
-                fresh
-                or [kind for kind in listed if self._subscribed and kind == self._subscribed[0]]
-                or listed
-            )[0]
-            # Best effort loses nearly all large frames on stock Fast DDS, but reliable matches only reliable.
-            self._subscribe(
-                kind, all(p.qos_profile.reliability == ReliabilityPolicy.RELIABLE for p in images)
-            )
+        cameras = [publisher for publisher in publishers if publisher.topic_type in _TYPES]
+        if cameras:
+            self._subscribe(self._choose_stream(cameras))
+        listed = {bytes(camera.endpoint_gid) for camera in cameras}
+        if listed != self._publishers:
+            self._publishers = listed
+            self._changed_s = now_s
+            self._delivered = False
         problem = ""
-        if not self._delivered and time.monotonic() - self._changed_s > _PATIENCE_S:
-            problem = self._diagnose(bool(images), [publisher.topic_type for publisher in publishers])
+        if not self._delivered and now_s - self._changed_s > _PATIENCE_S:
+            problem = self._diagnose(bool(cameras), [publisher.topic_type for publisher in publishers])
         if problem and problem != self.problem:
             self._node.get_logger().warning(problem)
         self.problem = problem
 
-    def _subscribe(self, kind: str, reliable: bool) -> None:
-        wanted, self._subscribed = self._subscribed, (kind, reliable)
+    def _choose_stream(self, cameras: list[TopicEndpointInfo]) -> _Stream:
+        # A killed publisher stays listed for a while, so a newcomer decides the type.
+        newcomers = [camera for camera in cameras if bytes(camera.endpoint_gid) not in self._publishers]
+        current = [
+            camera for camera in cameras if self._stream and camera.topic_type == self._stream.message_type
+        ]
+        message_type = (newcomers or current or cameras)[0].topic_type
+        # Best effort loses nearly all large frames on stock Fast DDS, but reliable matches only reliable.
+        reliable = all(camera.qos_profile.reliability == ReliabilityPolicy.RELIABLE for camera in cameras)
+        return _Stream(message_type, reliable)
+
+    def _subscribe(self, stream: _Stream) -> None:
+        changed = stream != self._stream
+        self._stream = stream
         if self._subscription:
-            if wanted != self._subscribed:
+            if changed:
                 # The executor still holds it, and DDS refuses another type until it lets go: at the next look.
                 self._node.destroy_subscription(self._subscription)
                 self._subscription = None
             return
+        kind, reliable = stream
         qos = QoSProfile(
             depth=2, reliability=ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT
         )

@@ -14,7 +14,8 @@ from surgwf_ros.evaluation.predictions import Listener
 from surgwf_ros.evaluation.report import ReportCase, write_report
 from surgwf_ros.inference.pipeline import Options, Pipeline
 from surgwf_ros.msg import BlockingAlert, PringleState, WorkflowState
-from surgwf_ros.nodes.plumbing import latched, ros
+from surgwf_ros.nodes.context import ros
+from surgwf_ros.nodes.qos import latched
 from surgwf_ros.nodes.replay import ReplayNode
 from surgwf_ros.nodes.watch import WatchNode
 

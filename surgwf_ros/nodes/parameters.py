@@ -2,21 +2,18 @@
 
 import difflib
 
-import platformdirs
 from pydantic import Field
 from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.node import Node
 
+from surgwf_ros.case.options import JournalOptions
 from surgwf_ros.errors import InputError
-from surgwf_ros.inference.pipeline import Options
+from surgwf_ros.inference.options import Options
 from surgwf_ros.settings import validate
 
 
-class Parameters(Options):
+class Parameters(Options, JournalOptions):
     image_topic: str = Field("image", min_length=1)
-    video_timeout_s: float = Field(5.0, gt=0)
-    state_dir: str = str(platformdirs.user_state_path("surgwf"))
-    resume_within_s: float = Field(1800.0, ge=0)
 
 
 def read_parameters(node: Node) -> Parameters:

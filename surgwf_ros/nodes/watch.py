@@ -1,16 +1,14 @@
 """A live view of the monitor in a terminal, with keys for the team's word."""
 
 import os
-import select
 import sys
-import termios
 import time
-import tty
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 import rclpy
+from blessed import Terminal
 from rclpy.node import Node
 from rich.console import Console, RenderableType
 from rich.live import Live
@@ -21,7 +19,8 @@ from std_srvs.srv import SetBool
 
 from surgwf_ros.case.workflow import Effective, Status
 from surgwf_ros.msg import PringleState, WorkflowState
-from surgwf_ros.nodes.plumbing import NAMESPACE, latched, ros
+from surgwf_ros.nodes.context import ros
+from surgwf_ros.nodes.qos import NAMESPACE, latched
 from surgwf_ros.ontology import LEVELS
 from surgwf_ros.pringle.alerts import Priority
 from surgwf_ros.pringle.blocking import Blocking
@@ -49,7 +48,7 @@ class WatchNode(Node):
         self._rung: set[tuple[str, int, int]] = set()
         self._reply = self._printed = ""
         self._live: Live | None = None
-        self._keys = False
+        self._keyboard: Terminal | None = None
         self.create_subscription(WorkflowState, "workflow_state", self._on_workflow, latched(1))
         self.create_subscription(PringleState, "pringle_state", self._on_pringle, latched(1))
         self._set_clamp = self.create_client(SetBool, "set_clamp")
@@ -61,18 +60,13 @@ class WatchNode(Node):
         if not self._console.is_terminal:
             yield
             return
-        # A background job that touched the terminal's settings would be stopped.
-        self._keys = sys.stdin.isatty() and os.tcgetpgrp(0) == os.getpgrp()
-        saved = termios.tcgetattr(0) if self._keys else None
-        try:
-            if saved:
-                tty.setcbreak(0)
-            with Live(self._panel(), console=self._console, auto_refresh=False) as self._live:
-                yield
-        finally:
-            self._live = None
-            if saved:
-                termios.tcsetattr(0, termios.TCSADRAIN, saved)
+        with ExitStack() as stack:
+            # A background job that touched the terminal's settings would be stopped.
+            if sys.stdin.isatty() and os.tcgetpgrp(sys.stdin.fileno()) == os.getpgrp():
+                self._keyboard = Terminal()
+                stack.enter_context(self._keyboard.cbreak())
+            self._live = stack.enter_context(Live(self._panel(), console=self._console, auto_refresh=False))
+            yield
 
     @property
     def _silent(self) -> bool:
@@ -93,8 +87,8 @@ class WatchNode(Node):
         self._rung = set(announced)
 
     def _refresh(self) -> None:
-        while self._keys and select.select([0], [], [], 0)[0]:
-            self._press(os.read(0, 1).decode(errors="ignore").lower() or "q")
+        while self._keyboard and (key := self._keyboard.inkey(timeout=0)):
+            self._press(key.lower())
         if self._live:
             self._live.update(self._panel(), refresh=True)
         elif (line := self._line()) != self._printed:
@@ -189,7 +183,7 @@ class WatchNode(Node):
         return Panel(
             grid,
             title="surgwf · research software, not a medical device",
-            subtitle=_KEYS if self._keys else None,
+            subtitle=_KEYS if self._keyboard else None,
         )
 
 

@@ -1,36 +1,39 @@
-"""A thread that always works on the newest item."""
+"""The thread that loads the models and recognises frames, always the newest."""
 
 import threading
+from collections import deque
 from collections.abc import Callable
-from typing import Generic, TypeVar
 
-T = TypeVar("T")
+from surgwf_ros.inference.live import Job, LiveRecognition, Result
+from surgwf_ros.inference.models import Models
 
 
-class Worker(Generic[T]):
-    """Run `prepare` and `on_ready` once, then `work` on each item that is not replaced while it waits."""
+class Worker:
+    """It calls `wake` when it has become `ready`, has added to `results`, or has ended with a `failure`."""
 
-    def __init__(
-        self, prepare: Callable[[], object], on_ready: Callable[[], object], work: Callable[[T], None]
-    ) -> None:
-        self._prepare, self._on_ready, self._work = prepare, on_ready, work
-        self._changed = threading.Condition()
-        self._item: T | None = None
+    def __init__(self, models: Models, wake: Callable[[], object]) -> None:
+        self._models = models
+        self._recognition = LiveRecognition(models)
+        self._wake = wake
+        self._changed = threading.Condition()  # Guards the next two.
+        self._job: Job | None = None
         self._stopping = False
-        self.ready = self.busy = False
-        self.failure: Exception | None = None  # What ended the thread.
         self._thread = threading.Thread(target=self._run, daemon=True)
+        self.ready = False
+        self.results: deque[Result] = deque()
+        self.failure: Exception | None = None
 
     @property
-    def waiting(self) -> bool:
-        return self._item is not None
+    def has_waiting_job(self) -> bool:
+        return self._job is not None
 
     def start(self) -> None:
         self._thread.start()
 
-    def offer(self, item: T) -> None:
+    def offer(self, job: Job) -> None:
+        """Make this the next job, in place of any that waits."""
         with self._changed:
-            self._item, self.busy = item, True
+            self._job = job
             self._changed.notify()
 
     def stop(self, timeout_s: float) -> bool:
@@ -43,17 +46,23 @@ class Worker(Generic[T]):
 
     def _run(self) -> None:
         try:
-            self._prepare()
+            self._models.load()
             self.ready = True
-            self._on_ready()
-            while (item := self._take()) is not None:
-                self._work(item)
         except Exception as error:
             self.failure = error
+        self._notify()
+        while self.ready and (job := self._take()):
+            self.results.append(self._recognition.recognise(job))
+            self._notify()
 
-    def _take(self) -> T | None:
+    def _notify(self) -> None:
         with self._changed:
-            self.busy = self.waiting
-            self._changed.wait_for(lambda: self.waiting or self._stopping)
-            item, self._item = self._item, None
-            return None if self._stopping else item
+            if not self._stopping:  # The node may be gone.
+                self._wake()
+
+    def _take(self) -> Job | None:
+        with self._changed:
+            self._changed.wait_for(lambda: self._job or self._stopping)
+            job = self._job
+            self._job = None
+            return None if self._stopping else job

@@ -1,62 +1,155 @@
-"""The published messages as plain objects, which the node, the bag writer and the timeline all read."""
+"""The published messages as dataclasses, which the node, the bag writer and the timeline all read.
 
-from types import SimpleNamespace as Message
-from typing import Any
+Each has the fields of the file of its name in msg/, where they are described.
+"""
 
-from surgwf_ros.inference.pipeline import Observation, Pipeline
-from surgwf_ros.ontology import LEVELS, TRIPLET
+from dataclasses import dataclass
+
+from surgwf_ros.case.state import FrameSource, State
+from surgwf_ros.case.workflow import Label
+from surgwf_ros.inference.models import Models
+from surgwf_ros.pringle import evidence, state
 from surgwf_ros.pringle.alerts import Alert
-from surgwf_ros.pringle.evidence import Region
-from surgwf_ros.pringle.monitor import PringleState
+from surgwf_ros.pringle.evidence import Colour
 
-# Values of frame_id. A replay's stamps are the recording's own time.
-REPLAY_FRAME = "surgwf_replay"  # The replay waits for this frame's answer.
-REPLAY_EXTRA_FRAME = "surgwf_replay/extra"  # It does not wait for this one.
-OFFLINE_FRAME = "surgwf_analyze"
+UNMEASURED = -1.0
 
 
-def stamp(seconds: float) -> Message:
-    sec, nanosec = divmod(round(seconds * 1e9), 10**9)
-    return Message(sec=sec, nanosec=nanosec)
+@dataclass(frozen=True)
+class Time:
+    sec: int
+    nanosec: int
 
 
-def header(seconds: float, frame_id: str = "") -> Message:
-    return Message(stamp=stamp(seconds), frame_id=frame_id)
+@dataclass(frozen=True)
+class Header:
+    stamp: Time
+    frame_id: str = ""
 
 
-def workflow_message(pipeline: Pipeline, observation: Observation, source: Any, age_s: float) -> Message:
-    """`source` is the header of the image that was observed."""
+@dataclass(frozen=True)
+class Region:
+    source: int
+    x1: float
+    y1: float
+    x2: float
+    y2: float
+    colour: Colour
+
+
+@dataclass(frozen=True)
+class WorkflowState:
+    header: Header
+    frame_age_s: float
+    case_id: str
+    case_time_s: float
+    recording_time_s: float
+    status: int
+    reason: str
+    phase: Label
+    step: Label
+    task: Label
+    activity: Label
+    instrument: str
+    verb: str
+    target: str
+    effective: int
+    ineffective_probability: float
+    model_id: str
+    validated: bool
+    rate_hz: float
+
+
+@dataclass(frozen=True)
+class BlockingAlert:
+    id: int
+    case_id: str
+    kind: int
+    priority: int
+    active: bool
+    acknowledged: bool
+    announcements: int
+    onset: Time
+    onset_s: float
+    changed_s: float
+    cycle: int
+    text: str
+    region: Region
+    colour_change: Colour
+
+
+@dataclass(frozen=True)
+class PringleState:
+    header: Header
+    case_id: str
+    case_time_s: float
+    clamp: int
+    set_by_team: bool
+    cycle: int
+    clamp_elapsed_s: float
+    last_clamp_s: float
+    reperfusion_s: float
+    cumulative_s: float
+    clamp_limit_s: float
+    blocking: int
+    blocking_reason: str
+    region: Region
+    colour_change: Colour
+    active_alerts: list[BlockingAlert]
+
+
+def stamp(seconds: float) -> Time:
+    return Time(*divmod(round(seconds * 1e9), 10**9))
+
+
+def header(seconds: float, frame_id: str = "") -> Header:
+    return Header(stamp(seconds), frame_id)
+
+
+def source_header(source: FrameSource) -> Header:
+    return Header(Time(*divmod(source.stamp_ns, 10**9)), source.frame_id)
+
+
+def _measured(value: float | None) -> float:
+    return UNMEASURED if value is None else float(value)
+
+
+def workflow_message(current: State, models: Models, rate_hz: float) -> WorkflowState:
+    observation = current.observation
     workflow = observation.workflow
-    return Message(
-        header=Message(
-            stamp=Message(sec=source.stamp.sec, nanosec=source.stamp.nanosec), frame_id=source.frame_id
-        ),
-        frame_age_s=float(age_s),
-        case_id=pipeline.monitor.case.id,
+    instrument, verb, target = workflow.triplet
+    return WorkflowState(
+        header=source_header(observation.source),
+        frame_age_s=_measured(current.age_s),
+        case_id=current.pringle.case_id,
         case_time_s=float(observation.time_s),
+        recording_time_s=_measured(observation.source.recording_s),
         status=int(workflow.status),
         reason=workflow.reason,
-        **{level: Message(**vars(workflow.label(level))) for level in LEVELS},
-        **dict(zip(TRIPLET, workflow.triplet, strict=True)),
+        phase=workflow.label("phase"),
+        step=workflow.label("step"),
+        task=workflow.label("task"),
+        activity=workflow.label("activity"),
+        instrument=instrument,
+        verb=verb,
+        target=target,
         effective=int(workflow.effective),
-        ineffective_probability=-1.0
-        if (e := observation.evidence) is None or e.ineffective is None
-        else e.ineffective,
-        model_id=pipeline.model_id,
-        validated=pipeline.validated,
-        rate_hz=pipeline.options.rate_hz,
+        ineffective_probability=_measured(observation.evidence.ineffective if observation.evidence else None),
+        model_id=models.id,
+        validated=models.validated,
+        rate_hz=rate_hz,
     )
 
 
-def _region(region: Region) -> Message:
+def _region(region: evidence.Region) -> Region:
     x1, y1, x2, y2 = map(float, region.box)
-    return Message(source=int(region.source), x1=x1, y1=y1, x2=x2, y2=y2, colour=region.colour)
+    return Region(int(region.source), x1, y1, x2, y2, region.colour)
 
 
-def alert_message(alert: Alert, case_id: str) -> Message:
-    return Message(
+def alert_message(alert: Alert) -> BlockingAlert:
+    return BlockingAlert(
         id=alert.id,
-        case_id=case_id,
+        case_id=alert.case_id,
         kind=int(alert.kind),
         priority=int(alert.concern.priority),
         active=alert.active,
@@ -72,13 +165,22 @@ def alert_message(alert: Alert, case_id: str) -> Message:
     )
 
 
-def pringle_message(state: PringleState, stamp_s: float) -> Message:
-    converted = {
-        "header": header(stamp_s),
-        "clamp": int(state.clamp),
-        "blocking": int(state.blocking),
-        "region": _region(state.region),
-        "active_alerts": [alert_message(alert, state.case_id) for alert in state.active_alerts],
-    }
-    seconds = {name: float(value) for name, value in vars(state).items() if name.endswith("_s")}
-    return Message(**vars(state) | seconds | converted)
+def pringle_message(pringle: state.PringleState, stamp_s: float) -> PringleState:
+    return PringleState(
+        header=header(stamp_s),
+        case_id=pringle.case_id,
+        case_time_s=float(pringle.case_time_s),
+        clamp=int(pringle.clamp),
+        set_by_team=pringle.set_by_team,
+        cycle=pringle.cycle,
+        clamp_elapsed_s=float(pringle.clamp_elapsed_s),
+        last_clamp_s=float(pringle.last_clamp_s),
+        reperfusion_s=float(pringle.reperfusion_s),
+        cumulative_s=float(pringle.cumulative_s),
+        clamp_limit_s=float(pringle.clamp_limit_s),
+        blocking=int(pringle.blocking),
+        blocking_reason=pringle.blocking_reason,
+        region=_region(pringle.region),
+        colour_change=pringle.colour_change,
+        active_alerts=[alert_message(alert) for alert in pringle.active_alerts],
+    )

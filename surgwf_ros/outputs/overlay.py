@@ -5,15 +5,15 @@ import textwrap
 import cv2
 import numpy as np
 
+from surgwf_ros.case.state import Observation
 from surgwf_ros.case.workflow import Effective, Status
 from surgwf_ros.frames.view import resize
-from surgwf_ros.inference.pipeline import Observation
 from surgwf_ros.ontology import LEVELS
 from surgwf_ros.pringle.alerts import Priority
 from surgwf_ros.pringle.evidence import RegionSource
 from surgwf_ros.pringle.limits import minutes
-from surgwf_ros.pringle.monitor import PringleState
 from surgwf_ros.pringle.record import Clamp
+from surgwf_ros.pringle.state import PringleState
 
 WIDTH, HEIGHT = 960, 540
 _WHITE, _AMBER, _RED, _CYAN = (240, 240, 240), (255, 190, 60), (255, 110, 100), (90, 220, 255)

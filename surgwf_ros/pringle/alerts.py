@@ -47,6 +47,7 @@ class Alert:
     announcements: int = 1
     active: bool = True
     acknowledged: bool = False
+    case_id: str = ""
 
 
 @dataclass
@@ -57,7 +58,14 @@ class AlertBoard:
     last_id: int = 0
 
     def update(
-        self, concerns: dict[Kind, Concern], *, now_s: float, stamp_s: float, cycle: int, repeat_s: float
+        self,
+        concerns: dict[Kind, Concern],
+        *,
+        case_id: str,
+        now_s: float,
+        stamp_s: float,
+        cycle: int,
+        repeat_s: float,
     ) -> list[Alert]:
         """Make the board match `concerns`, and return each change."""
         changes = []
@@ -68,7 +76,17 @@ class AlertBoard:
             old = self.active.get(kind)
             if old is None:
                 self.last_id += 1
-                new = Alert(self.last_id, kind, concern, cycle, now_s, stamp_s, now_s, now_s)
+                new = Alert(
+                    self.last_id,
+                    kind,
+                    concern,
+                    cycle,
+                    onset_s=now_s,
+                    onset_stamp_s=stamp_s,
+                    announced_s=now_s,
+                    changed_s=now_s,
+                    case_id=case_id,
+                )
             elif concern.priority > old.concern.priority or (
                 concern.repeats and now_s - old.announced_s >= repeat_s
             ):
@@ -81,6 +99,11 @@ class AlertBoard:
             self.active[kind] = new
             changes.append(new)
         return changes
+
+    def withdraw_all(self, now_s: float) -> list[Alert]:
+        withdrawn = [replace(alert, active=False, changed_s=now_s) for alert in self.active.values()]
+        self.active = {}
+        return withdrawn
 
     def acknowledge(self, alert_id: int, now_s: float) -> Alert | None:
         for kind, alert in self.active.items():

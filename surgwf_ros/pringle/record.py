@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from enum import IntEnum
 
-from surgwf_ros.pringle.alerts import AlertBoard
+from surgwf_ros.pringle.alerts import AlertBoard, Kind
 from surgwf_ros.pringle.blocking import BlockingJudge
 
 
@@ -20,11 +20,12 @@ class Cycle:
     blocking: BlockingJudge = field(default_factory=BlockingJudge)
 
     def duration(self, now_s: float) -> float:
-        return (now_s if self.end_s is None else self.end_s) - self.start_s
+        end_s = now_s if self.end_s is None else self.end_s
+        return end_s - self.start_s
 
 
 @dataclass
-class Case:
+class CaseRecord:
     id: str = ""
     now_s: float = 0.0
     cycles: list[Cycle] = field(default_factory=list)
@@ -32,7 +33,7 @@ class Case:
     set_by_team: bool = False
     resection_explained: bool = False  # Resecting with no clock running is no news.
     question: str = ""  # What the team is being asked.
-    questions: int = 0
+    questions: int = 0  # How many have been asked, which is also the open one's number.
     unseen_s: float = 0.0  # A gap in the video that the team has not been asked about.
     last_seen_s: float | None = None
     blind_since_s: float | None = None
@@ -40,7 +41,9 @@ class Case:
 
     @property
     def running(self) -> Cycle | None:
-        return self.cycles[-1] if self.cycles and self.cycles[-1].end_s is None else None
+        if self.cycles and self.cycles[-1].end_s is None:
+            return self.cycles[-1]
+        return None
 
     @property
     def elapsed_s(self) -> float:
@@ -53,13 +56,16 @@ class Case:
     @property
     def last_finished(self) -> Cycle | None:
         """The last cycle that ended, leaving out any that the team cancelled."""
-        return next((c for c in reversed(self.cycles) if c.end_s is not None and c.end_s > c.start_s), None)
+        for cycle in reversed(self.cycles):
+            if cycle.end_s is not None and cycle.end_s > cycle.start_s:
+                return cycle
+        return None
 
     @property
     def released_s(self) -> float | None:
         return self.last_finished.end_s if self.last_finished else None
 
-    def close(self, start_s: float) -> Cycle:
+    def start_cycle(self, start_s: float) -> Cycle:
         """Start a cycle, or back-date the running one. Cycles never overlap."""
         ends = [cycle.end_s for cycle in self.cycles if cycle.end_s is not None]
         start_s = max([min(start_s, self.now_s), *ends])
@@ -70,17 +76,20 @@ class Case:
         self.clamp = Clamp.CLOSED
         return cycle
 
-    def open(self, end_s: float) -> None:
-        """End the last cycle at `end_s`."""
-        self.cycles[-1].end_s = max(self.cycles[-1].start_s, end_s)
-        self.clamp, self.resection_explained = Clamp.OPEN, True
+    def end_cycle(self, end_s: float) -> None:
+        cycle = self.cycles[-1]
+        cycle.end_s = max(cycle.start_s, end_s)
+        self.clamp = Clamp.OPEN
+        self.resection_explained = True
 
     def ask(self, question: str) -> None:
         """Ask the team, unless a question is still waiting to be seen."""
-        waiting = any(
-            a.concern.text == self.question and not a.acknowledged for a in self.alerts.active.values()
-        )
-        if not waiting:
-            self.question, self.questions = question, self.questions + 1
+        alert = self.alerts.active.get(Kind.CLAMP_UNCERTAIN)
+        unseen = alert and alert.concern.occasion == self.questions and not alert.acknowledged
+        if not (self.question and unseen):
+            self.question = question
+            self.questions += 1
         if not self.running:
-            self.clamp, self.set_by_team, self.resection_explained = Clamp.UNKNOWN, False, True
+            self.clamp = Clamp.UNKNOWN
+            self.set_by_team = False
+            self.resection_explained = True

@@ -9,7 +9,8 @@ from surgwf_ros.data.dataset import Case, Dataset
 from surgwf_ros.errors import InputError
 from surgwf_ros.evaluation.evaluate import check_cases
 from surgwf_ros.inference.features import FrameFeatures
-from surgwf_ros.inference.pipeline import Options, Pipeline
+from surgwf_ros.inference.models import Models
+from surgwf_ros.inference.options import Options
 from surgwf_ros.resources import cache_dir
 from surgwf_ros.training import statistics
 from surgwf_ros.training.confidence import HeldOutAnswers
@@ -20,10 +21,10 @@ from surgwf_ros.training.targets import frame_targets
 
 def calibrate(dataset: Dataset, options: Options, out: Path) -> Bundle:
     """Use the train and val cases that the bundle was not trained on."""
-    pipeline = Pipeline(options, offline=True)
-    if len(pipeline.bundles) > 1:
+    models = Models(options, offline=True)
+    if len(models.bundles) > 1:
         raise InputError("calibrate takes one bundle")
-    (bundle,) = pipeline.bundles
+    (bundle,) = models.bundles
     manifest, weights = bundle.manifest, {part: bundle.weights(part) for part in ("heads", "encoder")}
     trained = {case.recording for case in manifest.training.cases if case.split == "train"}
     cases = [case for case in dataset.split("train", "val") if case.fingerprint not in trained]
@@ -31,16 +32,14 @@ def calibrate(dataset: Dataset, options: Options, out: Path) -> Bundle:
         raise InputError(
             f"{dataset.path} needs two train or val cases that {bundle.folder.name} was not trained on"
         )
-    check_cases(dataset, cases, pipeline, allow_seen=True)
+    check_cases(dataset, cases, models, allow_seen=True)
 
-    pipeline.bundles = [
-        replace(bundle, manifest=manifest.model_copy(update={"calibration": {}, "domain_threshold": None}))
-    ]
-    pipeline.load()
+    uncalibrated = manifest.model_copy(update={"calibration": {}, "domain_threshold": None})
+    models = Models(options, offline=True, bundles=[replace(bundle, manifest=uncalibrated)])
     answers = HeldOutAnswers()
     with tempfile.TemporaryDirectory(prefix=".", dir=cache_dir("features")) as scratch:
         cache = FeatureCache(Path(scratch), bundle.id, sample_hz=options.rate_hz)
-        features = [_answer(pipeline, case, cache, answers) for case in cases]
+        features = [_answer(models, case, cache, answers) for case in cases]
         domain = statistics.fit_domain(features)
         threshold = statistics.domain_threshold(features, make_folds(cases, 4))
     cases_seen = dict.fromkeys([*manifest.training.cases, *(seen(case, "calibration") for case in cases)])
@@ -54,20 +53,20 @@ def calibrate(dataset: Dataset, options: Options, out: Path) -> Bundle:
     return save_bundle(out, manifest.model_copy(update=fitted), parts)
 
 
-def _answer(pipeline: Pipeline, case: Case, cache: FeatureCache, answers: HeldOutAnswers) -> CaseFeatures:
+def _answer(models: Models, case: Case, cache: FeatureCache, answers: HeldOutAnswers) -> CaseFeatures:
     """Run the live pipeline, because an imported network's window depends on its own answers."""
-    pipeline.new_case(stereo=case.entry.stereo)
+    observer = models.new_observer(case.entry.stereo)
     said = []
 
     def recognise(sight: FrameFeatures, time_s: float) -> None:
-        observation = pipeline.interpret(sight, time_s)
+        observation = observer.recognise(sight, time_s)
         said.append(
             (observation.workflow, observation.evidence.ineffective if observation.evidence else None)
         )
 
-    cache.store(case, pipeline.eye, recognise)
+    cache.store(case, observer.extractor, recognise)
     features = cache.load(case)
-    targets = frame_targets(features, pipeline.ontology)
+    targets = frame_targets(features, models.ontology)
     answers.next_case()
     for frame, (workflow, ineffective) in enumerate(said):
         answers.add(workflow, ineffective, {name: values[frame] for name, values in targets.items()})

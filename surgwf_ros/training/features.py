@@ -87,7 +87,7 @@ class FeatureCache:
         with ExitStack() as stack:
             recording = case.open()
             reached = stack.enter_context(recording.progress(f"encoding {case.id}"))
-            for time_s, sight in eye.watch(recording.pictures(self._sample_hz)):
+            for time_s, sight in eye.extract_all(recording.pictures(self._sample_hz)):
                 reached(time_s)
                 if isinstance(sight, FrameError) or not sight.condition.usable:
                     continue

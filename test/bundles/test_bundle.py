@@ -78,6 +78,6 @@ def test_each_bundle_blanks_only_its_own_labels(tmp_path, camera):
     pipeline = Pipeline(Options(model=f"{tmp_path}/pmnet, {tmp_path}/hierarchy", device="torch")).load()
     workflow = pipeline.process(camera.render(15), 0).observation.workflow
     assert (workflow.status.name, list(workflow.labels)) == ("OUT_OF_DOMAIN", ["phase"])
-    assert len(pipeline.encoders) == 1
+    assert len(pipeline.models.encoders) == 1
     with pytest.raises(InputError, match="more than one"):
         Pipeline(Options(model=f"demo,{tmp_path}/pmnet"))

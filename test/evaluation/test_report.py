@@ -68,9 +68,9 @@ def test_chromium_shows_the_report_with_markup_as_text(evaluated, tmp_path):
 
 def test_four_hours_of_flicker_stay_under_5_mb(pipeline, tmp_path):
     random, tracks = np.random.default_rng(0), {}
-    for level in pipeline.ontology.levels:
+    for level in pipeline.models.ontology.levels:
         tracks[level] = Track()
-        for second, name in enumerate(random.choice(pipeline.ontology.names(level), 4 * 3600)):
+        for second, name in enumerate(random.choice(pipeline.models.ontology.names(level), 4 * 3600)):
             tracks[level].add(second, second + 1, str(name))
     write_report(
         tmp_path / "report.html", pipeline, [ReportCase("long", {}, Timeline(tracks=tracks, end_s=4 * 3600))]

@@ -24,11 +24,11 @@ from surgwf_ros.training.features import FeatureCache
 
 
 def stream(pipeline, frames):
-    pipeline.new_case()
+    observer = pipeline.models.new_observer()
     return [
         (
-            pipeline.process(rgb, time_s).observation.workflow,
-            np.concatenate(list(pipeline.recognisers[0].logits.values())),
+            observer.observe(rgb, time_s).workflow,
+            np.concatenate(list(observer.recognisers[0].logits.values())),
         )
         for time_s, rgb in frames
     ]
@@ -39,10 +39,10 @@ def names(workflow):
 
 
 def test_streaming_equals_the_training_forward_pass(pipeline, small_dataset, tmp_path):
-    (bundle,), case = pipeline.bundles, load_dataset(small_dataset).cases[0]
+    (bundle,), case = pipeline.models.bundles, load_dataset(small_dataset).cases[0]
     manifest = bundle.manifest
     cache = FeatureCache(tmp_path, "key", sample_hz=0.7, extras=("cells",))
-    cache.fill(case, pipeline.backend.bundle_encoder(bundle))
+    cache.fill(case, pipeline.models.backend.bundle_encoder(bundle))
     corpus = Corpus(
         [cache.load(case)], manifest.heads, manifest.ontology, bundle.statistics, tmp_path / "rows"
     )
@@ -111,16 +111,20 @@ def test_an_unseen_simulated_case_is_recognised(pipeline):
     )
     paths = {
         tuple(
-            pipeline.ontology.names(level)[i]
+            pipeline.models.ontology.names(level)[i]
             for level, i in zip(("step", "task", "activity"), path, strict=True)
         )
-        for path in pipeline.ontology.path_ids
+        for path in pipeline.models.ontology.path_ids
     }
     for step in run(pipeline, SimulatedRecording(script, 1), timeline, "unseen"):
         assert not step.row["activity"] or (step.row["step"], step.row["task"], step.row["activity"]) in paths
     truth = true_labels(script)
-    metrics = compute_metrics([Comparison("unseen", truth, timeline)], pipeline.ontology, pipeline.options)
-    assert min(metrics["levels"][level]["mean"]["accuracy"] for level in pipeline.ontology.levels) >= 85
+    metrics = compute_metrics(
+        [Comparison("unseen", truth, timeline)], pipeline.models.ontology, pipeline.options
+    )
+    assert (
+        min(metrics["levels"][level]["mean"]["accuracy"] for level in pipeline.models.ontology.levels) >= 85
+    )
     assert [span.blocking for span in timeline.cycles.values()] == ["ineffective", "effective"]
     assert metrics["alerts"]["false_alerts"] == 0
 

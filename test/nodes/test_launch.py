@@ -1,5 +1,6 @@
 """The launch files under the real `ros2 launch`, which comes only with a distribution."""
 
+import shutil
 import signal
 
 import psutil
@@ -7,6 +8,7 @@ import pytest
 from rig import Rig, until
 from surgwf_ros.msg import PringleState, WorkflowState
 
+pytestmark = pytest.mark.skipif(not shutil.which("ros2"), reason="needs the `ros2` command of a distribution")
 LAUNCH = ["ros2", "launch", "surgwf_ros"]
 
 

@@ -38,7 +38,7 @@ def test_the_live_node_agrees_with_analyze(rig, clip, tmp_path):
     offline = [(row["phase"], row["task"], row["activity"]) for row in rows]
     assert agreement(offline, [(s.phase.name, s.task.name, s.activity.name) for s in live.values()]) >= 0.99
     assert rig.pringle[-1].clamp == PringleState.CLAMP_CLOSED
-    assert not list(rig.folder.rglob("journal.jsonl"))
+    assert [state.recording_time_s for state in live.values()] == list(live)
 
 
 def test_replay_waits_for_a_slow_model_and_loses_no_frame(rig, camera, tmp_path):

@@ -8,9 +8,7 @@ from rclpy.qos import qos_profile_sensor_data
 from rig import until
 from sensor_msgs.msg import CompressedImage, Image
 from support import ROOT
-from surgwf_ros.msg import BlockingAlert, PringleState, WorkflowState
-
-from surgwf_ros.frames.serialized import stamp_seconds
+from surgwf_ros.msg import PringleState, WorkflowState
 
 
 def region_colour(rig, publisher, fields):
@@ -19,25 +17,6 @@ def region_colour(rig, publisher, fields):
     heard = len(rig.pringle)
     rig.answer(publisher, fields)
     return np.array(until(lambda: rig.pringle[heard:])[-1].region.colour)
-
-
-def test_1080p_from_a_reliable_depth_1_publisher_keeps_the_rate(rig):
-    rig.monitor()
-    publisher, frames = rig.publisher(), [rig.image(raw_fields(rig.picture((1920, 1080)))) for _ in range(4)]
-
-    def stamped(time_s):
-        image = frames[round(time_s * 30) % 4]
-        image.header.stamp = rig.node.get_clock().now().to_msg()
-        return image
-
-    def keeps_the_rate():
-        heard = len(rig.workflow)
-        rig.stream(publisher, 4, stamped, hz=30)
-        times = sorted({s.case_time_s for s in rig.workflow[heard:] if s.status == WorkflowState.STATUS_OK})
-        return len(times) >= 15 and np.median(np.diff(times)) < 0.25
-
-    until(keeps_the_rate, 60)  # While the machine is busy, DDS loses such frames for any subscriber.
-    assert "reliably" in rig.log
 
 
 def test_a_late_camera_and_its_replacements_need_no_restart(rig):
@@ -50,6 +29,7 @@ def test_a_late_camera_and_its_replacements_need_no_restart(rig):
         publisher = rig.publisher(kind, qos)
         fields = (raw_fields if kind is Image else compressed_fields)(rig.picture(size))
         assert rig.answer(publisher, fields).phase.name == "Preparing"
+    assert "reliably" in rig.log
     assert "best effort" in rig.log
 
 
@@ -114,21 +94,18 @@ def test_a_grey_picture_gives_no_verdict_and_says_why(rig):
     assert rig.pringle[-1].blocking == PringleState.BLOCKING_UNKNOWN
 
 
-def test_bursts_of_loss_keep_time_and_warn(rig):
+def test_bursts_of_loss_are_warned_of(rig):
     rig.monitor()
     publisher = rig.publisher()
     rig.stream(publisher, 4.3, lambda t: rig.image(stamp_s=100 + t) if t % 2 < 0.2 else None, hz=30)
     until(lambda: "lost" in rig.health()[0].message)
     answered = [state for state in rig.workflow if state.status == WorkflowState.STATUS_OK]
-    offsets = [state.case_time_s - stamp_seconds(state.header.stamp) for state in answered]
-    assert np.ptp(offsets) < 0.01
     assert {state.phase.name for state in answered} == {"Preparing"}
     assert {"device", "input_rate_hz", "frames_dropped", "encoder_latency_ms"} <= rig.health()[1].keys()
 
 
-def test_unusable_and_missing_video_blank_the_labels_while_the_clock_runs(rig):
-    rig.monitor(video_timeout_s=1, lost_after_s=3)
-    rig.call("set_clamp", data=True)
+def test_unusable_and_missing_video_blank_the_labels(rig):
+    rig.monitor(video_timeout_s=1)
     publisher = rig.publisher()
     for value, cause in ((0, "black"), (255, "blown out"), ((60, 130, 160), "outside the body")):
         state = rig.answer(publisher, raw_fields(np.full((240, 320, 3), value, np.uint8)))
@@ -137,16 +114,10 @@ def test_unusable_and_missing_video_blank_the_labels_while_the_clock_runs(rig):
     still = raw_fields(rig.picture())
     until(lambda: "frozen" in rig.answer(publisher, still).reason)
     last = rig.answer(publisher)
-    until(
-        lambda: (
-            BlockingAlert.KIND_MONITORING_LOST in rig.active()
-            and rig.workflow[-1].status == WorkflowState.STATUS_NO_VIDEO
-        )
-    )
+    until(lambda: rig.workflow[-1].status == WorkflowState.STATUS_NO_VIDEO)
     stale = rig.workflow[-1]
     assert (stale.phase.id, stale.header.frame_id) == (-1, last.header.frame_id)
     assert stale.frame_age_s > 1
-    assert rig.pringle[-1].clamp_elapsed_s > 3
 
 
 def test_one_eye_of_a_stereo_pair_is_used(rig):

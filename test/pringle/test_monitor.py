@@ -1,36 +1,15 @@
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from theatre import BLIND, FINISH, KNOT, PREPARE, RELEASE, RESECT, Theatre
 
+from surgwf_ros.case.state import Observation
+from surgwf_ros.case.workflow import Workflow
 from surgwf_ros.errors import InputError
 from surgwf_ros.pringle.alerts import Kind, Priority
 from surgwf_ros.pringle.blocking import Blocking
 from surgwf_ros.pringle.evidence import Evidence, Region, RegionSource
-from surgwf_ros.pringle.limits import Limits
-from surgwf_ros.pringle.monitor import PringleMonitor
 from surgwf_ros.pringle.record import Clamp
-
-PREPARE, KNOT, RESECT, RELEASE, FINISH, BLIND = None, "closes", "during", "opens", "after", "blind"
-
-
-class Theatre:
-    def __init__(self, hz=5, **limits):
-        self.monitor, self.hz, self.now_s, self.heard = PringleMonitor(Limits(**limits)), hz, 0.0, []
-
-    def see(self, *script, **evidence):
-        for role, seconds in zip(script[::2], script[1::2], strict=True):
-            for _ in range(round(seconds * self.hz)):
-                self.now_s += 1 / self.hz
-                if role == BLIND:
-                    self.monitor.tick(self.now_s)
-                else:
-                    self.monitor.observe(self.now_s, Evidence(role, **evidence))
-        self.heard += self.monitor.take_changes()
-        return self.monitor.state()
-
-    def raised(self):
-        self.see()
-        return list({alert.id: alert.kind for alert in self.heard}.values())
 
 
 @pytest.mark.parametrize("hz", [1, 5, 30])
@@ -98,7 +77,7 @@ def test_the_warning_comes_two_minutes_ahead_and_the_limit_is_announced_again():
     (alert,) = theatre.see(RESECT, 120).active_alerts
     assert (alert.kind, alert.concern.priority) == (Kind.CLAMP_TIME_EXCEEDED, Priority.HIGH)
     before = theatre.see().clamp_elapsed_s
-    theatre.monitor.acknowledge(alert.id)
+    theatre.case.acknowledge(alert.id)
     assert theatre.see().active_alerts[0].acknowledged
     assert theatre.see().clamp_elapsed_s == before
     (again,) = theatre.see(RESECT, 120).active_alerts
@@ -161,12 +140,12 @@ def test_lens_wipes_do_not_chatter_but_a_long_loss_is_told():
 
 def test_on_never_shortens_and_recognition_never_stops_the_teams_clock():
     theatre = Theatre()
-    theatre.monitor.set_clamp(True, 100)
-    theatre.monitor.set_clamp(True, 10)
+    theatre.case.set_clamp(True, 100)
+    theatre.case.set_clamp(True, 10)
     state = theatre.see(RESECT, 20, RELEASE, 10, RESECT, 10)
     assert (state.clamp, state.clamp_elapsed_s) == (Clamp.CLOSED, pytest.approx(140))
     assert theatre.raised() == [Kind.CLAMP_UNCERTAIN]
-    theatre.monitor.set_clamp(False, 10)
+    theatre.case.set_clamp(False, 10)
     state = theatre.see()
     assert (state.last_clamp_s, state.reperfusion_s, state.active_alerts) == (
         pytest.approx(130),
@@ -178,7 +157,7 @@ def test_on_never_shortens_and_recognition_never_stops_the_teams_clock():
 def test_after_off_only_a_new_knotting_starts_a_cycle():
     theatre = Theatre()
     theatre.see(PREPARE, 20, KNOT, 2)
-    theatre.monitor.set_clamp(False)
+    theatre.case.set_clamp(False)
     assert theatre.see(KNOT, 15, PREPARE, 10).cycle == 0
     assert theatre.see(KNOT, 6).cycle == 1
 
@@ -186,14 +165,14 @@ def test_after_off_only_a_new_knotting_starts_a_cycle():
 def test_on_dated_before_a_wrong_release_restores_the_cycle():
     theatre = Theatre()
     theatre.see(PREPARE, 20, KNOT, 10, RESECT, 60, RELEASE, 8, RESECT, 30)
-    theatre.monitor.set_clamp(True, 60)
+    theatre.case.set_clamp(True, 60)
     assert (theatre.see().cycle, theatre.see().clamp_elapsed_s) == (1, pytest.approx(110, abs=2))
 
 
 @pytest.mark.parametrize("seconds", [-1, float("nan"), 1e9])
 def test_a_bad_correction_is_refused(seconds):
     with pytest.raises(InputError, match="seconds_ago"):
-        Theatre().monitor.set_clamp(True, seconds)
+        Theatre().case.set_clamp(True, seconds)
 
 
 EVENTS = st.one_of(
@@ -207,18 +186,18 @@ EVENTS = st.one_of(
 @given(st.lists(EVENTS, min_size=10, max_size=50))
 def test_no_order_of_events_shrinks_a_duration_or_loses_an_alert(events):
     theatre = Theatre(1, clamp_limit_s=40, clamp_warning_s=10, reperfusion_min_s=20, cumulative_limit_s=100)
-    monitor, before = theatre.monitor, theatre.see()
+    case, before = theatre.case, theatre.see()
     for event, amount, odds in events:
         if event in ("on", "off"):
-            monitor.set_clamp(event == "on", amount)
+            case.set_clamp(event == "on", amount)
         elif event == "leap":
             theatre.now_s += amount
-            monitor.tick(theatre.now_s)
+            case.tick()
         elif event == "late":
-            monitor.observe(theatre.now_s - amount, Evidence(KNOT))
+            case.observe(Observation(theatre.now_s - amount, Workflow(), Evidence(KNOT)))
         elif event == "acknowledge":
             for alert in before.active_alerts:
-                monitor.acknowledge(alert.id)
+                case.acknowledge(alert.id)
         else:
             theatre.see(event, amount, ineffective=odds)
         state = theatre.see()

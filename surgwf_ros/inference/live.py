@@ -1,0 +1,63 @@
+"""Recognise a live source's frames one at a time, and survive whatever one of them does."""
+
+import time
+from dataclasses import dataclass, field, replace
+from enum import Enum
+from typing import Any
+
+from surgwf_ros.case.intake import AdmittedFrame
+from surgwf_ros.case.state import Observation
+from surgwf_ros.case.workflow import Status, Workflow
+from surgwf_ros.frames.decode import FrameError, decode
+from surgwf_ros.inference.models import Models
+from surgwf_ros.inference.observer import Observer
+
+
+class Fault(Enum):
+    UNDECODABLE = "undecodable"
+    FAILED = "failed"
+
+
+@dataclass(frozen=True)
+class Job:
+    image: Any  # An Image or a CompressedImage.
+    frame: AdmittedFrame
+    arrived_s: float = field(default_factory=time.perf_counter)
+
+
+@dataclass(frozen=True)
+class Result:
+    job: Job
+    observation: Observation
+    fault: Fault | None = None
+
+
+class LiveRecognition:
+    """It never touches the running case, so it may have a thread of its own."""
+
+    def __init__(self, models: Models) -> None:
+        self._models = models
+        self._observer: Observer | None = None
+        self._case_number = 0
+
+    def recognise(self, job: Job) -> Result:
+        time_s = job.frame.time_s
+        try:
+            return Result(job, self._observe(job))
+        except FrameError as error:
+            return Result(
+                job, Observation(time_s, Workflow(Status.UNUSABLE_VIEW, str(error))), Fault.UNDECODABLE
+            )
+        except Exception as error:  # The clamp clock matters more than any one frame.
+            reason = f"inference failed: {type(error).__name__}: {error}"
+            return Result(job, Observation(time_s, Workflow(Status.UNKNOWN, reason)), Fault.FAILED)
+
+    def _observe(self, job: Job) -> Observation:
+        if self._observer is None or job.frame.case_number != self._case_number:
+            self._observer = self._models.new_observer()
+            self._case_number = job.frame.case_number
+        started_s = time.perf_counter()
+        rgb = decode(job.image)
+        stage_s = {"queue": started_s - job.arrived_s, "decode": time.perf_counter() - started_s}
+        observation = self._observer.observe(rgb, job.frame.time_s)
+        return replace(observation, stage_s=stage_s | observation.stage_s)

@@ -1,0 +1,61 @@
+"""The bundles that a pipeline runs, and their compiled networks."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from surgwf_ros.bundles.bundle import Bundle, load_bundle
+from surgwf_ros.errors import InputError
+from surgwf_ros.frames.view import Stereo
+from surgwf_ros.inference.features import FeatureExtractor
+from surgwf_ros.inference.observer import Observer
+from surgwf_ros.inference.options import Options
+from surgwf_ros.inference.recogniser import Recogniser
+from surgwf_ros.ontology import merge
+from surgwf_ros.runtimes.backends import Backend, encoder_key
+from surgwf_ros.runtimes.encoding import FrameEncoder, Runner
+
+
+class Models:
+    """It remembers nothing of any case."""
+
+    def __init__(self, options: Options, *, offline: bool = False, bundles: Sequence[Bundle] = ()) -> None:
+        """Check `bundles`, or else those that the options name. This is quick, and `load` does the rest.
+
+        `offline` shares the cores among several frames, which makes a single frame slower.
+        """
+        self._options = options
+        names = options.model.strip(", ").split(",")
+        self.bundles = tuple(bundles or (load_bundle(name.strip()) for name in names))
+        self.backend = Backend.choose(options.device, options.precision, offline=offline)
+        levels = Counter(level for bundle in self.bundles for level in bundle.manifest.ontology.levels)
+        if twice := [level for level, count in levels.items() if count > 1]:
+            raise InputError(f"model: more than one of {options.model} answers the {twice[0]}; keep one")
+        self.ontology = merge((bundle.manifest.ontology.model_dump() for bundle in self.bundles), "model")
+        self.id = ",".join(bundle.id for bundle in self.bundles)
+        self.validated = all(bundle.validated for bundle in self.bundles)
+        self.simulated = any(bundle.manifest.training.simulated for bundle in self.bundles)
+        self.encoders: dict[str, FrameEncoder] = {}  # Bundles with the same key share one.
+        self._heads: list[Runner] = []
+
+    def load(self) -> None:
+        """Compile the networks, unless that is done."""
+        if not self._heads:
+            owners = {_encoder_key(bundle): bundle for bundle in self.bundles}
+            self.encoders = {key: self.backend.bundle_encoder(bundle) for key, bundle in owners.items()}
+            self._heads = [self.backend.bundle_heads(bundle) for bundle in self.bundles]
+
+    def new_observer(self, stereo: Stereo | None = None) -> Observer:
+        """Return recognisers with no history, for one case."""
+        self.load()
+        options = self._options
+        recognisers = [
+            Recogniser(bundle, heads, rate_hz=options.rate_hz, region_box=options.region_box)
+            for bundle, heads in zip(self.bundles, self._heads, strict=True)
+        ]
+        keys = [_encoder_key(bundle) for bundle in self.bundles]
+        extractor = FeatureExtractor(self.encoders, stereo or options.stereo)
+        return Observer(extractor, recognisers, keys, validated=self.validated)
+
+
+def _encoder_key(bundle: Bundle) -> str:
+    return encoder_key(bundle.manifest.encoder, bundle.manifest.encoder_sha256)
