@@ -8,6 +8,7 @@ from argparse import Namespace
 from importlib import import_module
 
 from surgwf_ros.cli.arguments import parse
+from surgwf_ros.errors import InputError
 from surgwf_ros.process import tune_for_frames
 
 BAD_INPUT = 2  # The launch files do not respawn a node that exits with this.
@@ -31,13 +32,20 @@ def _interrupt(*_: object) -> None:
 
 
 def _missing(error: ModuleNotFoundError) -> str:
+    fix = "activate the virtual environment that has the package's dependencies before you run or launch it"
     if error.name in _ROS_MODULES:
-        fix = 'source your ROS 2 workspace, or on Linux x86-64 run `pip install ".[ros]"` in the checkout'
-    else:
-        fix = (
-            "activate the virtual environment that has the package's dependencies before you run or launch it"
-        )
+        fix += ', and source your ROS 2 workspace or, on Linux x86-64, run `pip install ".[ros]"` in the checkout'
     return f"{sys.executable} cannot import {error.name}; {fix}"
+
+
+def _log_to_stderr() -> logging.Logger:
+    handler = logging.StreamHandler()
+    handler.setFormatter(logging.Formatter("surgwf: %(message)s"))
+    log = logging.getLogger("surgwf_ros")
+    log.addHandler(handler)
+    log.setLevel(logging.INFO)
+    log.propagate = False
+    return log
 
 
 def run(arguments: Namespace) -> None:
@@ -53,20 +61,12 @@ def main() -> None:
         tune_for_frames()
     for switch in ("HF_HUB_DISABLE_TELEMETRY", "PYDANTIC_DISABLE_PLUGINS"):
         os.environ.setdefault(switch, "1")
-    handler = logging.StreamHandler()
-    handler.setFormatter(logging.Formatter("surgwf: %(message)s"))
-    log = logging.getLogger("surgwf_ros")
-    log.addHandler(handler)
-    log.setLevel(logging.INFO)
-    log.propagate = False
+    log = _log_to_stderr()
     try:
-        from surgwf_ros.errors import InputError
-
-        try:
-            run(arguments)
-            return
-        except (InputError, OSError) as error:
-            problem = str(error)
+        run(arguments)
+        return
+    except (InputError, OSError) as error:
+        problem = str(error)
     except ModuleNotFoundError as error:
         problem = _missing(error)
     except (KeyboardInterrupt, ImportError) as error:

@@ -4,10 +4,9 @@ from collections.abc import Callable
 
 from surgwf_ros.errors import InputError
 from surgwf_ros.pringle.alerts import Alert
-from surgwf_ros.pringle.blocking import Blocking
-from surgwf_ros.pringle.colour import ColourTrend
-from surgwf_ros.pringle.evidence import Colour, Evidence, Region
+from surgwf_ros.pringle.evidence import Evidence, Region
 from surgwf_ros.pringle.limits import Limits, concerns, minutes
+from surgwf_ros.pringle.liver import LiverWatch
 from surgwf_ros.pringle.manoeuvres import LONGEST_MANOEUVRE_S, Event, ManoeuvreDetector
 from surgwf_ros.pringle.record import CaseRecord, Clamp
 from surgwf_ros.pringle.state import PringleState
@@ -36,17 +35,16 @@ class PringleMonitor:
         self._detector = ManoeuvreDetector()
         self._changes: list[Alert] = []
         self._visibility = Visibility(self.record)
-        self._colour = ColourTrend()
-        self._no_verdict = ""
+        self._liver = LiverWatch(self.record)
         self._role: str | None = None
         self._role_s = 0.0  # How long that role has been seen without a break.
 
     def observe(self, time_s: float, evidence: Evidence | None, reason: str = "") -> None:
         """Take one frame's evidence, or the `reason` why it gave none."""
-        self._no_verdict = evidence.no_verdict if evidence else reason
         self.record.now_s = max(self.record.now_s, time_s)
         if evidence is None:
             self._visibility.unusable_frame(time_s)
+            self._liver.unusable_frame(reason)
         else:
             self._weigh(time_s, evidence)
         self.tick(time_s)
@@ -62,14 +60,10 @@ class PringleMonitor:
         self._role = evidence.role
         if self._visibility.gap_s > LONGEST_MANOEUVRE_S:
             self._act(self._detector.finish())
-        self._colour.observe(evidence.region, weight_s)
         earliest_s = self._visibility.earliest_start_s(time_s, weight_s, evidence.lag_s)
         self._act(self._detector.observe(evidence, weight_s, earliest_s))
-        if cycle := self.record.running:
-            if evidence.role == "closes" and self._role_s >= STEADY_S:
-                cycle.blocking.tightened_s = time_s
-            cycle.blocking.colour_before = cycle.blocking.colour_before or self._colour.smoothed
-            cycle.blocking.observe(time_s, evidence, weight_s)
+        tightening = evidence.role == "closes" and self._role_s >= STEADY_S
+        self._liver.observe(time_s, evidence, weight_s, tightening=tightening)
         self._compare_phase_with_clock(evidence.role)
 
     def tick(self, now_s: float) -> None:
@@ -83,7 +77,7 @@ class PringleMonitor:
         if blind_s > self.limits.lost_after_s and record.clamp is Clamp.OPEN and not record.set_by_team:
             record.clamp = Clamp.UNKNOWN
         self._changes += record.alerts.update(
-            concerns(record, self.limits, self._colour.region, self._colour_change()),
+            concerns(record, self.limits, self._liver.region, self._liver.colour_change),
             case_id=record.id,
             now_s=record.now_s,
             stamp_s=self._stamp(record.now_s),
@@ -136,8 +130,6 @@ class PringleMonitor:
     def state(self) -> PringleState:
         record = self.record
         cycle, finished = record.running, record.last_finished
-        blocking = cycle.blocking.verdict if cycle else Blocking.UNKNOWN
-        reason = self._no_verdict or "the evidence since clamping is too little or too mixed"
         return PringleState(
             case_id=record.id,
             case_time_s=record.now_s,
@@ -149,18 +141,14 @@ class PringleMonitor:
             reperfusion_s=0.0 if cycle or record.released_s is None else record.now_s - record.released_s,
             cumulative_s=record.cumulative_s,
             clamp_limit_s=self.limits.clamp_limit_s,
-            blocking=blocking,
-            blocking_reason=reason if cycle and not blocking else "",
-            region=self._colour.region if self._visibility.in_sight else Region(),
-            colour_change=self._colour_change(),
+            blocking=self._liver.verdict,
+            blocking_reason=self._liver.reason,
+            region=self._liver.region if self._visibility.in_sight else Region(),
+            colour_change=self._liver.colour_change,
             active_alerts=tuple(
                 sorted(record.alerts.active.values(), key=lambda a: (-a.concern.priority, a.id))
             ),
         )
-
-    def _colour_change(self) -> Colour:
-        cycle = self.record.running
-        return self._colour.change_since(cycle.blocking.colour_before if cycle else None)
 
     def _act(self, event: Event | None) -> None:
         record, cycle = self.record, self.record.running
