@@ -6,33 +6,35 @@ from pathlib import Path
 
 import numpy as np
 
-from surgwf_ros.data.dataset import Case, CaseEntry, Dataset
-from surgwf_ros.data.labels.resolve import Labels, read_labels, resolve
-from surgwf_ros.data.labels.tracks import RawLabels
+from surgwf_ros.data.dataset import Case, CaseEntry, Dataset, Split
+from surgwf_ros.data.labels.resolve import Annotations, read_labels, resolve, resolve_annotations
+from surgwf_ros.data.labels.tracks import UNLABELLED, RawLabels
 from surgwf_ros.data.recordings.base import Recording
 from surgwf_ros.data.recordings.folder import Folder, numbered_pictures
 from surgwf_ros.errors import InputError
 from surgwf_ros.ontology import load_ontology
 
-_SPLITS = {**dict.fromkeys((34, 35, 36, 37, 48), "val"), **dict.fromkeys(range(38, 48), "test")}
+# The published splits, by case number.
+_VALIDATION_CASES = (34, 35, 36, 37, 48)
+_TEST_CASES = range(38, 48)
+# The authors sampled the two short phases more densely than the rest.
+_DENSE_PHASES = ("Knotting", "Releasing")
+_DENSE_PERIOD_S = 1 / 3
+_SPARSE_PERIOD_S = 3.0
 
 
 class PmLR50Case(Case):
-    """Frames are 1/3 s apart in Knotting and Releasing, and 3 s apart elsewhere."""
-
-    def _read(self, path: Path) -> RawLabels:
-        raw = read_labels(path, fps=1)
-        if path.suffix == ".txt":  # Whatever its header says, the folder names the column.
-            raw.columns = {path.parent.name.removesuffix("_annotations"): next(iter(raw.columns.values()))}
-        return raw
+    """A case whose frames are unevenly spaced, so that their times must be rebuilt from its phases."""
 
     @cached_property
     def _to_seconds(self) -> Callable[[float], float]:
         numbers = np.array(list(numbered_pictures(self.path)))
-        phases = resolve([self._read(self.label_paths[0])], self.ontology)["phase"].at(numbers)
-        times = np.cumsum([0, *np.where(np.isin(phases, ("Knotting", "Releasing")), 1 / 3, 3.0)])
-        numbers = np.append(numbers, numbers[-1] + 1)
-        return lambda number: float(np.interp(number, numbers, times))
+        phase_file = _read_in_frames(self.label_paths[0])
+        phases = resolve([phase_file], self.ontology)["phase"].at(numbers)
+        periods = np.where(np.isin(phases, _DENSE_PHASES), _DENSE_PERIOD_S, _SPARSE_PERIOD_S)
+        edge_times = np.cumsum([0, *periods])
+        edge_numbers = np.append(numbers, numbers[-1] + 1)
+        return lambda number: float(np.interp(number, edge_numbers, edge_times))
 
     @property
     def timing(self) -> object:
@@ -42,29 +44,50 @@ class PmLR50Case(Case):
         return Folder(self.path, self._to_seconds)
 
     @cached_property
-    def labels(self) -> Labels:
-        files = [self._read(path).warped(self._to_seconds) for path in self.label_paths]
-        for raw in files:  # Only in Knotting do the blocking files' values mean anything.
-            if "blocking" in raw.columns:
-                others = [s for s in resolve(files[:1], self.ontology)["phase"] if s.label != "Knotting"]
-                raw.columns["blocking"] += [s._replace(label="?") for s in others]
-        return resolve(files, self.ontology)
+    def annotations(self) -> Annotations:
+        files = [_read_in_frames(path).retimed(self._to_seconds) for path in self.label_paths]
+        for raw in files:
+            if "blocking" in raw.columns:  # Its values mean something only in Knotting, so hide the rest.
+                phases = resolve(files[:1], self.ontology)["phase"]
+                raw.columns["blocking"] += [
+                    phase._replace(label=UNLABELLED) for phase in phases if phase.label != "Knotting"
+                ]
+        return resolve_annotations(files, self.ontology)
+
+
+def _read_in_frames(path: Path) -> RawLabels:
+    raw = read_labels(path, fps=1)
+    if path.suffix == ".txt":  # Whatever its header says, the folder names the column.
+        column = path.parent.name.removesuffix("_annotations")
+        raw.columns = {column: next(iter(raw.columns.values()))}
+    return raw
+
+
+def is_pmlr50(folder: Path) -> bool:
+    return (folder / "phase_annotations").is_dir()
 
 
 def load_pmlr50(folder: Path) -> Dataset:
-    ontology, cases = load_ontology("pringle"), list[Case]()
-    for phases in sorted((folder / "phase_annotations").glob("[0-9]*.txt")):
-        name = phases.stem
-        if not (folder / "frames" / name).is_dir():
-            raise InputError(f"{folder / 'frames' / name} is missing")
-        optional = [Path("blocking_annotations", f"{name}.txt"), Path("bbox_annotations", f"{name}.json")]
-        entry = CaseEntry(
-            id=name,
-            recording=Path("frames", name),
-            labels=(phases.relative_to(folder), *(path for path in optional if (folder / path).exists())),
-            split=_SPLITS.get(int(name), "train"),  # type: ignore[arg-type]
-        )
-        cases.append(PmLR50Case(entry, folder, ontology))
-    if not cases:
+    ontology = load_ontology("pringle")
+    phase_files = sorted((folder / "phase_annotations").glob("[0-9]*.txt"))
+    if not phase_files:
         raise InputError(f"{folder / 'phase_annotations'} holds no label files")
+    cases: list[Case] = [PmLR50Case(_entry(folder, file.stem), folder, ontology) for file in phase_files]
     return Dataset(folder, ontology, cases)
+
+
+def _entry(folder: Path, name: str) -> CaseEntry:
+    frames = Path("frames", name)
+    if not (folder / frames).is_dir():
+        raise InputError(f"{folder / frames} is missing")
+    labels = [Path("phase_annotations", f"{name}.txt")]
+    for optional in (Path("blocking_annotations", f"{name}.txt"), Path("bbox_annotations", f"{name}.json")):
+        if (folder / optional).exists():
+            labels.append(optional)
+    return CaseEntry(id=name, recording=frames, labels=tuple(labels), split=_published_split(int(name)))
+
+
+def _published_split(number: int) -> Split:
+    if number in _VALIDATION_CASES:
+        return "val"
+    return "test" if number in _TEST_CASES else "train"

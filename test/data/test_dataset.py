@@ -4,7 +4,8 @@ import cv2
 import numpy as np
 import pytest
 
-from surgwf_ros.data.dataset import load_dataset
+from surgwf_ros.data.labels.values import Box
+from surgwf_ros.data.loading import load_dataset
 from surgwf_ros.errors import InputError
 
 
@@ -68,4 +69,4 @@ def test_pmlr50_is_read_as_it_is_with_its_times_rebuilt(tmp_path, camera):
     assert np.diff(times) == pytest.approx([3, 3, *[1 / 3] * 3, 3, *[1 / 3] * 3])
     assert [train.ontology.index("phase", name) for name in train.labels["phase"].at(times)] == phases
     assert train.labels["blocking"].at(times).tolist() == ["ineffective" * (p == 1) for p in phases]
-    assert train.labels["box"].at(times)[2] == "10.0 20.0 90.0 80.0"
+    assert train.boxes.at(times)[2] == Box(10, 20, 90, 80)

@@ -7,9 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from surgwf_ros.data.labels.resolve import read_labels, resolve
+from surgwf_ros.data.labels.resolve import read_labels, resolve, resolve_annotations
 from surgwf_ros.data.labels.times import TimeReader
 from surgwf_ros.data.labels.tracks import Segment, flatten
+from surgwf_ros.data.labels.values import Box
 from surgwf_ros.errors import InputError
 from surgwf_ros.ontology import load_ontology
 
@@ -110,14 +111,19 @@ def test_gaps_between_activities_are_pauses_but_unlabelled_stretches_are_not(tmp
 
 
 def test_boxes_blocking_and_one_based_classes(tmp_path):
-    labels = load(
-        tmp_path / "a.csv", "start,end,phase,blocking,x1,y1,x2,y2\n0,5,2,1,30,40,10,20\n", first_label=1
-    )
-    assert [labels[name].segments[0].label for name in ("phase", "blocking", "box")] == [
-        "Knotting",
-        "ineffective",
-        "10.0 20.0 30.0 40.0",
-    ]
+    path = tmp_path / "a.csv"
+    path.write_text("start,end,phase,blocking,x1,y1,x2,y2\n0,5,2,1,30,40,10,20\n")
+    found = resolve_annotations([read_labels(path, None)], ONTOLOGY, first_label=1)
+    assert spans(found.labels["phase"]) == [(0, 5, "Knotting")]
+    assert spans(found.labels["blocking"]) == [(0, 5, "ineffective")]
+    assert spans(found.boxes) == [(0, 5, Box(10, 20, 30, 40))]
+
+
+def test_confidences_are_numbers_and_zero_is_one_of_them(tmp_path):
+    path = tmp_path / "a.csv"
+    path.write_text("start;end;phase;phase_confidence\n0;1;a;0\n1;2;a;0,5\n2;3;a;high\n3;4;a;?\n")
+    found = resolve_annotations([read_labels(path, None)], None)
+    assert spans(found.confidences["phase"]) == [(0, 1, 0.0), (1, 2, 0.5)]
 
 
 def test_cholect50_takes_the_main_instrument_and_leaves_missing_frames_unlabelled(tmp_path):

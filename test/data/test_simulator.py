@@ -1,7 +1,7 @@
 import pytest
 from support import surgwf
 
-from surgwf_ros.data.dataset import load_dataset
+from surgwf_ros.data.loading import load_dataset
 from surgwf_ros.data.simulator.camera import Camera
 from surgwf_ros.data.simulator.script import Script
 from surgwf_ros.errors import InputError
@@ -37,7 +37,7 @@ def test_simulate_writes_a_data_set_that_loads(tmp_path):
         "activity",
         "effective",
         "blocking",
-        "box",
     }
+    assert dataset.cases[0].boxes
     with pytest.raises(InputError, match="--overwrite"):
         surgwf("simulate", "--out", tmp_path)

@@ -27,7 +27,7 @@ def read_text(path: Path) -> str:
     return str(text)
 
 
-def readings(path: Path) -> Iterator[Rows]:
+def candidate_tables(path: Path) -> Iterator[Rows]:
     """Yield the ways to read a file as a table: each sheet, or each separator."""
     if path.suffix.lower() in (".xlsx", ".xlsm"):
         yield from _sheets(path)
@@ -55,24 +55,29 @@ def _sheets(path: Path) -> Iterator[Rows]:
     except Exception as error:  # zipfile, the XML parser and openpyxl each have their own.
         raise InputError(f"{path} is not a readable xlsx file ({error})") from None
     for sheet in book.worksheets:
-        merged = {
-            position: sheet.cell(block.min_row, block.min_col)
-            for block in sheet.merged_cells.ranges
-            for position in block.left
-        }
-        yield (
-            (number, [_shown(merged.get((number, column), cell)) for column, cell in enumerate(row, start=1)])
-            for number, row in enumerate(sheet.iter_rows(min_row=1, min_col=1), start=1)
-        )
+        yield _sheet_rows(sheet)
 
 
-def _shown(cell: Any) -> str:
+def _sheet_rows(sheet: Any) -> Rows:
+    # A merged block stores its value in its top cell only. Repeat it down the block's first column.
+    merged = {
+        position: sheet.cell(block.min_row, block.min_col)
+        for block in sheet.merged_cells.ranges
+        for position in block.left
+    }
+    for number, row in enumerate(sheet.iter_rows(min_row=1, min_col=1), start=1):
+        cells = [merged.get((number, column), cell) for column, cell in enumerate(row, start=1)]
+        yield number, [_as_typed(cell) for cell in cells]
+
+
+def _as_typed(cell: Any) -> str:
     """Return a cell as it was typed. A spreadsheet stores a typed 12:30 as hours, but shows no seconds."""
     value = cell.value
     if isinstance(value, datetime.time):
         value = datetime.datetime.combine(datetime.date.min, value) - datetime.datetime.min
     if isinstance(value, datetime.timedelta):
-        minutes, seconds = divmod(value.total_seconds(), 60)
-        typed = "{}:{:02}".format(*divmod(int(minutes), 60))
-        return f"{typed}:{seconds:06.3f}" if re.search("s", cell.number_format, re.IGNORECASE) else typed
+        total_minutes, seconds = divmod(value.total_seconds(), 60)
+        hours, minutes = divmod(int(total_minutes), 60)
+        shows_seconds = re.search("s", cell.number_format, re.IGNORECASE)
+        return f"{hours}:{minutes:02}:{seconds:06.3f}" if shows_seconds else f"{hours}:{minutes:02}"
     return "" if value is None else str(value).strip()

@@ -7,13 +7,16 @@ from pathlib import Path
 from statistics import median_low
 from typing import NamedTuple
 
-from surgwf_ros.data.labels.sheets import Rows, readings
+from surgwf_ros.data.labels.sheets import Rows, candidate_tables
 from surgwf_ros.data.labels.times import TimeReader, is_time
-from surgwf_ros.data.labels.tracks import NeedsFps, RawLabels, Segment, Track
+from surgwf_ros.data.labels.tracks import NeedsFps, RawLabels, Track
 from surgwf_ros.errors import InputError
 from surgwf_ros.ontology import LEVELS, PLURALS, TRIPLET, fold
 
-HELD_S = 5.0  # A row of a per-frame table stands for at most this long, or three usual steps.
+# A row of a per-frame table stands until the next, unless that is further off than both of these.
+HELD_S = 5.0
+HELD_STEPS = 3
+_HEADER_SEARCH_ROWS = 30  # A title and remarks may come before the header.
 _UNITS = {"s": "s|secs?|seconds?|h*m+ss", "ms": r"ms|milli\w*", "min": "mins?|minutes?", "frame": "frames?"}
 _TIME_HEADER = re.compile(
     r"(?P<a>frame|time)?(?P<role>start|begin|from|onset|end|stop|finish|to|offset)?(?P<b>time(?:stamp)?|frames?|image|t)?"
@@ -57,6 +60,12 @@ def _unit(word: str) -> str:
     return next((unit for unit, pattern in _UNITS.items() if re.fullmatch(pattern, fold(word))), "")
 
 
+def _role(word: str | None) -> str:
+    if not word:
+        return "point"
+    return "start" if word in ("start", "begin", "from", "onset") else "end"
+
+
 def _header(row: list[str], where: str) -> Header | None:
     times: dict[str, tuple[int, str]] = {}
     labels: dict[str, int] = {}
@@ -66,13 +75,7 @@ def _header(row: list[str], where: str) -> Header | None:
             if labels.setdefault(name, column) != column and times:
                 raise InputError(f"{where}: two columns give the {name}")
         elif match and (match["role"] or match["a"] or match["b"]):
-            role = (
-                "point"
-                if not match["role"]
-                else "start"
-                if match["role"] in ["start", "begin", "from", "onset"]
-                else "end"
-            )
+            role = _role(match["role"])
             unit = match["unit"] or ""
             if re.search("frame|image", match[0]) and not re.search("time", match[0]):
                 unit = "frame"
@@ -86,14 +89,14 @@ def _header(row: list[str], where: str) -> Header | None:
 def _find_table(path: Path) -> tuple[Header, Rows]:
     """Find the header among the first rows. Failing that, take rows of `frame label` or `start end label`."""
     headless = []
-    for rows in readings(path):
+    for rows in candidate_tables(path):
         # A # starts a comment, unless it starts a spreadsheet's error such as #REF!.
         filled = (
             (number, row)
             for number, row in rows
             if any(row) and not re.match("#(?![A-Z/0]+[!?]|N/A)", row[0])
         )
-        top = list(islice(filled, 30))
+        top = list(islice(filled, _HEADER_SEARCH_ROWS))
         for index, (number, row) in enumerate(top):
             if header := _header(row, f"{path}, row {number}"):
                 return header, chain(top[index + 1 :], filled)
@@ -134,7 +137,8 @@ def read_table(path: Path, fps: float | None) -> RawLabels:
     cells = [row[column] for _, row in table for column, _ in columns]
     if not fps and any(unit == "frame" for _, unit in columns):
         raise NeedsFps(path)
-    reader, times = TimeReader(cells, fps or 1.0), []
+    reader = TimeReader(cells, fps or 1.0)
+    times = []
     for number, row in table:
         try:
             times.append([reader.seconds(row[column], unit or "s") for column, unit in columns])
@@ -147,11 +151,11 @@ def read_table(path: Path, fps: float | None) -> RawLabels:
 
     labels = RawLabels(frame_s=1 / fps if fps and columns[-1][1] == "frame" else 0.0)
     if all(re.fullmatch(r"\d+:\d\d:00(\.0+)?", cell) for cell in cells):
-        labels.unit_doubt = (
+        labels.unit_hint = (
             "a spreadsheet may have turned MM:SS into hours and minutes; format the cells as text"
         )
     elif not columns[0][1] and not any(":" in cell for cell in cells):
-        labels.unit_doubt = (
+        labels.unit_hint = (
             "they were read as seconds; if they are not, name the columns start_frame or start_ms"
         )
     if len(roles) == 2:
@@ -159,10 +163,10 @@ def read_table(path: Path, fps: float | None) -> RawLabels:
     else:
         spans = _spans([time_s for (time_s,) in times], labels.frame_s or 1.0, until_next=roles == ["start"])
     for name, values in _values(header, [row for _, row in table]).items():
-        track = Track()
+        track = Track[str]()
         for (start_s, end_s), value, (number, _) in zip(spans, values, table, strict=True):
             track.add(start_s, end_s, value, f"{path}, row {number}")
-        labels.columns[name] = list[Segment](track)
+        labels.columns[name] = track.segments
     return labels
 
 
@@ -174,7 +178,7 @@ def _spans(times: list[float], lone_s: float, *, until_next: bool) -> list[tuple
     if until_next:
         ends = [*ordered[1:], math.inf]
     else:
-        held = max(HELD_S, 3 * usual)
+        held = max(HELD_S, HELD_STEPS * usual)
         ends = [
             t + (step if step <= held else usual) for t, step in zip(ordered, [*steps, usual], strict=True)
         ]

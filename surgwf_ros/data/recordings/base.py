@@ -17,8 +17,8 @@ from surgwf_ros.frames.decode import FrameError
 from surgwf_ros.frames.rate import RateGate
 
 log = logging.getLogger(__name__)
-_GIVE_UP_AFTER = 50
-_READ_AHEAD = 3
+_GIVE_UP_AFTER = 50  # A recording that starts with this many undecodable frames is unreadable.
+_READ_AHEAD = 3  # Enough to decode while the caller works, and few enough to hold little memory.
 
 
 class Frame(NamedTuple):
@@ -60,7 +60,8 @@ class Recording(ABC):
                 yield picture
 
     def _decoded(self, rate_hz: float) -> Iterator[tuple[float, np.ndarray | FrameError]]:
-        gate, decoded = RateGate(rate_hz), False
+        gate = RateGate(rate_hz)
+        readable = False
         failures: list[tuple[float, FrameError]] = []  # Held back until the recording proves readable.
         for frame in self.frames():
             if not gate.due(frame.time_s):
@@ -69,18 +70,21 @@ class Recording(ABC):
                 picture = frame.load()
             except FrameError as error:
                 failures.append((frame.time_s, error))
-                if not decoded and len(failures) >= _GIVE_UP_AFTER:
+                if not readable and len(failures) >= _GIVE_UP_AFTER:
                     break
             else:
-                decoded = True
-                yield from self._reported(failures)
+                readable = True
+                yield from self._drain_failures(failures)
                 yield frame.time_s, picture
-        if not decoded:
-            raise InputError(f"{self.path}: {failures[0][1] if failures else 'it holds no frames'}")
-        yield from self._reported(failures)
+        if not readable:
+            cause = failures[0][1] if failures else "it holds no frames"
+            raise InputError(f"{self.path}: {cause}")
+        yield from self._drain_failures(failures)
 
-    def _reported(self, failures: list[tuple[float, FrameError]]) -> Iterator[tuple[float, FrameError]]:
+    def _drain_failures(self, failures: list[tuple[float, FrameError]]) -> Iterator[tuple[float, FrameError]]:
+        """Yield the failures and forget them. Report only the recording's first."""
         if failures and not any("undecodable" in problem for problem in self.problems):
-            self.report(f"skipping undecodable frames, the first at {failures[0][0]:.1f} s: {failures[0][1]}")
+            time_s, error = failures[0]
+            self.report(f"skipping undecodable frames, the first at {time_s:.1f} s: {error}")
         yield from failures
         failures.clear()

@@ -44,8 +44,9 @@ class Folder(Recording):
                 f"{path}: give fps, which turns the frame numbers in its file names into seconds"
             )
         self._names = [(to_seconds(number), name) for number, name in numbered.items()]
-        times = [time_s for time_s, _ in self._names[-2:]]
-        super().__init__(path, 2 * times[-1] - times[0])
+        last_two = [time_s for time_s, _ in self._names[-2:]]
+        duration_s = 2 * last_two[-1] - last_two[0]  # The last frame lasts as long as the one before it.
+        super().__init__(path, duration_s)
 
     def frames(self) -> Iterator[Frame]:
         for time_s, name in self._names:

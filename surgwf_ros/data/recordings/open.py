@@ -17,7 +17,8 @@ def is_bag(path: Path) -> bool:
 
 def open_recording(path: Path, *, topic: str | None = None, fps: float | None = None) -> Recording:
     """Open a bag, a video or a frame folder. `fps` applies to a folder's file names only."""
-    path = path.parent if path.name == "metadata.yaml" else path
+    if path.name == "metadata.yaml":
+        path = path.parent
     if not path.exists():
         raise InputError(f"{path}: no such file or folder")
     if path.is_file() and not path.stat().st_size:

@@ -17,6 +17,11 @@ from surgwf_ros.frames.decode import FrameError, check_size
 from surgwf_ros.frames.view import resize
 
 _MILLISECOND = Fraction(1, 1000)
+_DEFAULT_FPS = 25  # FFmpeg's own, for a stream that states no rate.
+# A stated duration is approximate, so pictures count as missing only beyond both of these.
+_END_SLACK_S = 2.0
+_END_SLACK_FRAMES = 3
+_X264_OPTIONS = {"crf": "19", "preset": "veryfast"}  # Nearly lossless to the eye, and quick to write.
 
 
 class Video(Recording):
@@ -44,26 +49,30 @@ class Video(Recording):
                 f"{self.path} is not a readable video; it may be damaged or cut short ({error.strerror})"
             ) from None
         streams = container.streams.video
-        if not streams or streams[0].codec_context is None or container.format.name == "tty":
+        is_text = container.format.name == "tty"  # FFmpeg would play a text file as a video.
+        if not streams or streams[0].codec_context is None or is_text:
             container.close()
             raise InputError(f"{self.path} holds no video")
         return container
 
     def frames(self) -> Iterator[Frame]:
         converter = VideoReformatter()
-        first_s, time_s = None, 0.0
+        first_s = None
+        time_s = 0.0
         with self._open() as container:
             stream = container.streams.video[0]
             stream.thread_type = "AUTO"
-            period_s = 1 / float(stream.guessed_rate or 25)
+            period_s = 1 / float(stream.guessed_rate or _DEFAULT_FPS)
             for number, frame in enumerate(self._decode(container)):
                 stamp_s = number * period_s if frame.time is None else frame.time
-                first_s = stamp_s if first_s is None else first_s
+                if first_s is None:
+                    first_s = stamp_s
                 if stamp_s - first_s < time_s:  # Joined files can start their stamps again.
                     first_s = stamp_s - time_s - period_s
                 time_s = stamp_s - first_s
                 yield Frame(time_s, partial(_to_rgb, converter, frame))
-        if first_s is not None and time_s + max(2.0, 3 * period_s) < self.duration_s:
+        slack_s = max(_END_SLACK_S, _END_SLACK_FRAMES * period_s)
+        if first_s is not None and time_s + slack_s < self.duration_s:
             self.report(f"the pictures end at {time_s:.1f} s of {self.duration_s:.1f} s")
 
     def _decode(self, container: InputContainer) -> Iterator[av.VideoFrame]:
@@ -87,16 +96,19 @@ class VideoWriter:
     def __init__(self, path: Path, fps: float) -> None:
         self.container = av.open(str(path), "w")
         rate = Fraction(fps).limit_denominator(1000)
-        self._stream = self.container.add_stream("libx264", rate, options={"crf": "19", "preset": "veryfast"})
+        self._stream = self.container.add_stream("libx264", rate, options=dict(_X264_OPTIONS))
         self._stream.codec_context.time_base = _MILLISECOND
         self._last_ms = -1
 
     def write(self, rgb: np.ndarray, time_s: float) -> None:
         stream = self._stream
         if self._last_ms < 0:
-            stream.height, stream.width = (side // 2 * 2 for side in rgb.shape[:2])
+            height, width = rgb.shape[:2]
+            stream.height = height - height % 2  # 4:2:0 chroma needs even sides.
+            stream.width = width - width % 2
         frame = av.VideoFrame.from_ndarray(resize(rgb, stream.width, stream.height), format="rgb24")
-        frame.pts = self._last_ms = max(self._last_ms + 1, round(time_s * 1000))
+        self._last_ms = max(self._last_ms + 1, round(time_s * 1000))  # Stamps must rise.
+        frame.pts = self._last_ms
         frame.time_base = _MILLISECOND
         self.container.mux(stream.encode(frame))
 

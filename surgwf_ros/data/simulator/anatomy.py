@@ -1,6 +1,7 @@
 """Paint one patient's abdomen, in a fixed world frame that the camera moves over."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -13,6 +14,7 @@ SITES = {
     "T12": (340, 370), "hilum": (440, 510),
 }  # fmt: skip
 _LIVER = [(130, 330), (190, 200), (450, 160), (730, 205), (810, 290), (710, 440), (470, 490), (230, 470)]
+_ISCHAEMIC_TINT = (0.58, 0.62, 0.85)  # Darker and bluer.
 Colour = tuple[float, float, float]
 Points = Sequence[tuple[float, float]] | np.ndarray
 
@@ -55,24 +57,30 @@ class Anatomy:
         self._paint_structures(early)
         late = early.copy()
         self._paint_aftermath(late)
-        self._structures = {False: early, True: late}
+        self._structures_before = early
+        self._structures_after = late
         bare = np.asarray(cv2.erode((liver & ~late.any(axis=2)).astype(np.uint8), np.ones((9, 9))))
         self.liver_points = 12.0 * np.argwhere(bare[::12, ::12])[:, ::-1]
-        self._painted: dict[bool, tuple[np.ndarray, np.ndarray]] = {}
 
     def pictures(self, *, transected: bool) -> tuple[np.ndarray, np.ndarray]:
         """Return the world with a perfused liver, and with an ischaemic one."""
-        if transected not in self._painted:
-            structures = self._structures[transected]
-            cover = np.minimum(1, structures.max(axis=2, keepdims=True) / 70)
-            worlds = (
-                np.where(self._mask, self._liver * tint, self._background) for tint in (1, (0.58, 0.62, 0.85))
-            )
-            perfused, ischaemic = (
-                (world * (1 - cover) + structures).clip(0, 255).astype(np.uint8) for world in worlds
-            )
-            self._painted[transected] = perfused, ischaemic
-        return self._painted[transected]
+        return self._after_transection if transected else self._before_transection
+
+    @cached_property
+    def _before_transection(self) -> tuple[np.ndarray, np.ndarray]:
+        return self._compose(self._structures_before)
+
+    @cached_property
+    def _after_transection(self) -> tuple[np.ndarray, np.ndarray]:
+        return self._compose(self._structures_after)
+
+    def _compose(self, structures: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        opacity = np.minimum(1, structures.max(axis=2, keepdims=True) / 70)
+        worlds = (np.where(self._mask, self._liver * tint, self._background) for tint in (1, _ISCHAEMIC_TINT))
+        perfused, ischaemic = (
+            (world * (1 - opacity) + structures).clip(0, 255).astype(np.uint8) for world in worlds
+        )
+        return perfused, ischaemic
 
     def _mottled(self, colour: np.ndarray, depth: float) -> np.ndarray:
         light = sum(

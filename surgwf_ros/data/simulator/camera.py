@@ -10,14 +10,15 @@ from surgwf_ros.data.simulator.instruments import draw_action, draw_instrument, 
 from surgwf_ros.data.simulator.script import Scene, Script
 
 WIDTH, HEIGHT = 384, 288
-_PAN_S = 1.8
+_PAN_S = 1.8  # The camera takes this long to move to a new scene.
 
 
 class Camera:
     """A frame depends only on the script and its time, so every frame rate shows the same case."""
 
     def __init__(self, script: Script) -> None:
-        self.script, self._anatomy = script, Anatomy(script.seed)
+        self.script = script
+        self._anatomy = Anatomy(script.seed)
         random = np.random.default_rng([script.seed, 2])
         self._phases = random.uniform(0, 2 * math.pi, 6)
         self._gain = random.uniform(0.92, 1.08) * random.uniform(0.97, 1.03, 3)
@@ -31,9 +32,11 @@ class Camera:
 
     def render(self, time_s: float) -> np.ndarray:
         """Return an RGB frame."""
-        script, random = self.script, np.random.default_rng([self.script.seed, 3, round(time_s * 10)])
+        script = self.script
+        random = np.random.default_rng([self.script.seed, 3, round(time_s * 10)])
         index = script.index(time_s)
-        scene, matrix = script.scenes[index], self._matrix(time_s)
+        scene = script.scenes[index]
+        matrix = self._matrix(time_s)
         worlds = self._anatomy.pictures(transected=time_s >= script.transected_s)
         perfused, ischaemic = (
             cv2.warpAffine(w, matrix, (WIDTH, HEIGHT), borderMode=cv2.BORDER_REFLECT) for w in worlds
@@ -75,9 +78,8 @@ class Camera:
         )
         progress = min(1.0, (time_s - self.script.scenes[index].start_s) / _PAN_S)
         x, y, zoom, roll = before + (now - before) * progress * progress * (3 - 2 * progress)
-        centre = np.array([x, y]) + 4 * np.sin(
-            time_s * np.array([0.5, 1.5]) + self._phases[2:4]
-        )  # Breathing.
+        breathing = 4 * np.sin(time_s * np.array([0.5, 1.5]) + self._phases[2:4])
+        centre = np.array([x, y]) + breathing
         matrix = cv2.getRotationMatrix2D(centre.tolist(), roll, zoom)
         matrix[:, 2] += (WIDTH / 2, HEIGHT / 2) - centre
         return matrix

@@ -3,6 +3,7 @@
 import csv
 import tempfile
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -21,12 +22,13 @@ class SimulatedRecording(Recording):
 
     def __init__(self, script: Script, fps: float) -> None:
         super().__init__(Path(f"simulated-{script.seed}"), script.duration_s)
-        self.camera, self._fps = Camera(script), fps
+        self.camera = Camera(script)
+        self._fps = fps
 
     def frames(self) -> Iterator[Frame]:
         for number in range(int(np.ceil(self.duration_s * self._fps - 1e-6))):
             time_s = number / self._fps
-            yield Frame(time_s, lambda time_s=time_s: self.camera.render(time_s))  # type: ignore[misc]
+            yield Frame(time_s, partial(self.camera.render, time_s))
 
 
 def write_labels(script: Script, path: Path) -> None:
@@ -41,7 +43,9 @@ def write_labels(script: Script, path: Path) -> None:
                     ontology.names(level)[i] for level, i in zip(ontology.hierarchy, scene.path, strict=True)
                 ]
             cycle = next((c for c in script.cycles if c.start_s <= scene.start_s < c.release_s), None)
-            blocking = "" if cycle is None else "effective" if cycle.effective else "ineffective"
+            blocking = ""
+            if cycle is not None:
+                blocking = "effective" if cycle.effective else "ineffective"
             table.writerow([scene.start_s, scene.end_s, scene.phase, *names, blocking])
 
 
@@ -73,7 +77,7 @@ def write_dataset(folder: Path, *, seed: int, cases: int, fps: float) -> Path:
     """Write `cases` operations. The last sixth are for testing, and as many before them for validation."""
     from joblib import Parallel, cpu_count, delayed  # The demo needs this module, but not this slow import.
 
-    held_out = round(cases / 6 + 0.01)
+    held_out = round(cases / 6 + 0.01)  # A half rounds up, so that three cases fill all three splits.
     splits = ["train"] * (cases - 2 * held_out) + ["val"] * held_out + ["test"] * held_out
     written = Parallel(min(cases, cpu_count()), return_as="generator")(
         delayed(write_case)(Script(seed * 1000 + number), folder.absolute(), f"sim-{seed}-{number:02}", fps)

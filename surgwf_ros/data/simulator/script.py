@@ -10,7 +10,7 @@ import numpy as np
 from surgwf_ros.ontology import Ontology, load_ontology
 
 Path = tuple[int, ...]
-_RECOVERY_S = 25.0
+_RECOVERY_S = 25.0  # The liver takes this long to regain its colour after a release.
 
 
 @dataclass(frozen=True)

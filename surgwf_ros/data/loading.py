@@ -1,0 +1,125 @@
+"""Load a data set from its dataset.yaml, or from PmLR50's folder."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field
+
+from surgwf_ros.data.dataset import Case, CaseEntry, Dataset
+from surgwf_ros.data.labels.documents import read_json
+from surgwf_ros.data.labels.sheets import Rows, candidate_tables
+from surgwf_ros.data.pmlr50 import is_pmlr50, load_pmlr50
+from surgwf_ros.errors import InputError
+from surgwf_ros.ontology import PLURALS, Ontology, fold, merge
+from surgwf_ros.resources import shipped_or_path
+from surgwf_ros.settings import Settings, read_yaml, validate
+
+_YAML_NULLS = ("", "~", "null")  # The file is read as text, so these arrive as typed.
+
+
+class DatasetFile(Settings):
+    ontology: Any
+    cases: list[CaseEntry] = Field(min_length=1)
+    simulated: bool = False
+
+
+def load_dataset(path: Path) -> Dataset:
+    """Read a dataset.yaml, a folder that holds one, or PmLR50's folder."""
+    if is_pmlr50(path) and not (path / "dataset.yaml").exists():
+        return load_pmlr50(path)
+    if path.is_dir():
+        path = path / "dataset.yaml"
+    file = validate(DatasetFile, _normalise_keys(read_yaml(path, as_text=True)), path)
+    ontology = _load_ontology(file.ontology, path)
+    cases = [Case(entry, path.parent, ontology) for entry in file.cases]
+    _refuse_missing_files(path, cases)
+    _refuse_shared(path, cases, "the id", lambda case: case.id, within_split=True)
+    _refuse_shared(path, cases, "the recording", lambda case: case.fingerprint)
+    _refuse_shared(path, cases, "the group", lambda case: fold(case.entry.group))
+    return Dataset(path, ontology, cases, file.simulated)
+
+
+def _normalise_keys(node: Any, *, keys_are_phases: bool = False) -> Any:
+    """Lower the keys' case, and drop the keys that were left empty. Phase names keep their case."""
+    if isinstance(node, list):
+        return [_normalise_keys(item) for item in node]
+    if not isinstance(node, dict):
+        return node
+    normalised = {}
+    for typed_key, value in node.items():
+        if value not in _YAML_NULLS:
+            key = typed_key if keys_are_phases else typed_key.strip().lower()
+            normalised[key] = _normalise_keys(value, keys_are_phases=key == "transitions")
+    return normalised
+
+
+def _refuse_missing_files(path: Path, cases: list[Case]) -> None:
+    for case in cases:
+        for needed in (case.path, *case.label_paths):
+            if not needed.exists():
+                raise InputError(f"{path}: case {case.id}: {needed} does not exist")
+
+
+def _refuse_shared(
+    path: Path, cases: list[Case], what: str, key: Callable[[Case], str], *, within_split: bool = False
+) -> None:
+    """Refuse two cases that have the same `key` in different splits, or with `within_split` in any."""
+    seen: dict[str, Case] = {}
+    for case in cases:
+        value = key(case)
+        other = seen.setdefault(value, case)
+        if not value or other is case:
+            continue
+        if within_split or other.split != case.split:
+            raise InputError(
+                f"{path}: cases {other.id} ({other.split}) and {case.id} ({case.split}) share {what}; "
+                "a case or surgeon belongs to one split, once"
+            )
+
+
+def _load_ontology(given: Any, dataset: Path) -> Ontology:
+    parts = given if isinstance(given, list) else [given]
+    return merge((_ontology_part(part, dataset) for part in parts), f"{dataset}: ontology")
+
+
+def _ontology_part(part: Any, dataset: Path) -> dict[str, Any]:
+    if isinstance(part, str):
+        return read_yaml(shipped_or_path("ontologies", part, dataset.parent), as_text=True)
+    if not isinstance(part, dict):
+        raise InputError(f"{dataset}: ontology must be a name, a path, a mapping or a list of these")
+    loaded = dict(part)
+    for key, value in part.items():
+        if key in PLURALS.values() and isinstance(value, str):
+            loaded[key] = _read_class_names(dataset.parent / value, key)
+    return loaded
+
+
+def _read_class_names(path: Path, plural: str) -> list[str]:
+    """Read a level's names from a table with a `name` column, or from a CholecT50 label file."""
+    if not path.is_file():
+        raise InputError(f"{path}: no such file; `{plural}` takes a list of names, or a file of them")
+    if path.suffix.lower() == ".json":
+        return _cholect50_names(path, "phase" if plural == "phases" else "triplet")
+    for rows in candidate_tables(path):
+        for _, row in rows:
+            header = [cell.lower() for cell in row]
+            if "name" in header:
+                return _name_column(header, rows)
+    raise InputError(f"{path} has no `name` column")
+
+
+def _cholect50_names(path: Path, category: str) -> list[str]:
+    try:
+        names = read_json(path)["categories"][category]
+        return [names[key] for key in sorted(names, key=int)]
+    except (KeyError, TypeError):
+        raise InputError(f"{path} has no CholecT50 `categories`") from None
+
+
+def _name_column(header: list[str], rows: Rows) -> list[str]:
+    """Return the names, ordered by the `id` column if every row has a number there."""
+    entries = [dict(zip(header, row, strict=False)) for _, row in rows if any(row)]
+    if all(entry.get("id", "").isdigit() for entry in entries):
+        entries.sort(key=lambda entry: int(entry["id"]))
+    return [entry.get("name", "") for entry in entries]
