@@ -1,38 +1,42 @@
-"""The commands that analyse and score."""
+"""The commands that analyse and score. Each imports its own modules, so that the others start quickly."""
 
 import json
 import logging
 from argparse import Namespace
 from collections.abc import Iterable
-from typing import Any
 
 from surgwf_ros.cli.options import settings
 from surgwf_ros.inference.pipeline import Options, Pipeline
 from surgwf_ros.outputs.files import check_free
+from surgwf_ros.outputs.table import Table
 from surgwf_ros.pringle.limits import Limits
 
 log = logging.getLogger(__name__)
+_CONSOLE_WIDTH = 200  # A table is not wrapped to fit the terminal.
 
 
-def _print(tables: Iterable[dict[str, Any]]) -> None:
+def _print_tables(tables: Iterable[Table]) -> None:
+    import rich.table
     from rich.console import Console
-    from rich.table import Column, Table
-    from rich.text import Text
+    from rich.text import Text  # It keeps brackets in a user's names from being read as markup.
 
-    console = Console(width=200)
-    for found in tables:
-        table = Table(*(Column(Text(name)) for name in found["columns"]), box=None)
-        for row in found["rows"]:
-            table.add_row(*(Text(str(cell)) for cell in row))
-        console.print(Text(found["title"], "bold"), table if found["rows"] else "", "")
+    console = Console(width=_CONSOLE_WIDTH)
+    for table in tables:
+        grid = rich.table.Table(box=None)
+        for name in table["columns"]:
+            grid.add_column(Text(name))
+        for row in table["rows"]:
+            grid.add_row(*(Text(str(cell)) for cell in row))
+        console.print(Text(table["title"], "bold"), grid if table["rows"] else "", "")
 
 
 def analyze(arguments: Namespace) -> None:
     from surgwf_ros.data.labels.resolve import read_labels, resolve
     from surgwf_ros.data.recordings.open import open_recording
     from surgwf_ros.evaluation import analyze as analysis
+    from surgwf_ros.outputs.results import Extras
 
-    extras = analysis.Extras(arguments.bag, arguments.overlay, arguments.cut, arguments.images)
+    extras = Extras(bag=arguments.bag, overlay=arguments.overlay, cut=arguments.cut, images=arguments.images)
     check_free(arguments.out, extras.names(), overwrite=arguments.overwrite)
     recording = open_recording(arguments.recording, topic=arguments.topic, fps=arguments.fps)
     pipeline = Pipeline(settings(Options, arguments), offline=True)
@@ -41,18 +45,18 @@ def analyze(arguments: Namespace) -> None:
     timeline = analysis.analyze(pipeline, recording, arguments.out, extras, truth)
     if not timeline.tracks.keys() & set(pipeline.models.ontology.levels):
         log.warning("no frame was labelled; the `reason` column of timeline.csv says why")
-    print(
-        f"Wrote {', '.join(name for name in extras.names() if (arguments.out / name).exists())} in {arguments.out}"
-    )
+    written = [name for name in extras.names() if (arguments.out / name).exists()]
+    print(f"Wrote {', '.join(written)} in {arguments.out}")
 
 
 def evaluate(arguments: Namespace) -> None:
-    from surgwf_ros.data.dataset import load_dataset
+    from surgwf_ros.data.loading import load_dataset
     from surgwf_ros.evaluation import evaluate as evaluation
-    from surgwf_ros.evaluation.metrics import summary_tables
+    from surgwf_ros.evaluation.summary import summary_tables
 
     check_free(arguments.out, evaluation.OUTPUTS, overwrite=arguments.overwrite)
-    pipeline, dataset = Pipeline(settings(Options, arguments), offline=True), load_dataset(arguments.dataset)
+    pipeline = Pipeline(settings(Options, arguments), offline=True)
+    dataset = load_dataset(arguments.dataset)
     metrics = evaluation.evaluate(
         pipeline,
         dataset,
@@ -61,13 +65,13 @@ def evaluate(arguments: Namespace) -> None:
         allow_seen=arguments.allow_seen,
         images=arguments.images,
     )
-    _print(summary_tables(metrics))
+    _print_tables(summary_tables(metrics))
     print(f"Wrote metrics.json and report.html in {arguments.out}")
 
 
 def score(arguments: Namespace) -> None:
     from surgwf_ros.evaluation import score as scoring
-    from surgwf_ros.evaluation.metrics import summary_tables
+    from surgwf_ros.evaluation.summary import summary_tables
     from surgwf_ros.ontology import load_ontology
 
     metrics = scoring.score(
@@ -81,4 +85,4 @@ def score(arguments: Namespace) -> None:
     if arguments.json:
         print(json.dumps(metrics, indent=1))
     else:
-        _print([*summary_tables(metrics), *metrics["papers"].values()])
+        _print_tables([*summary_tables(metrics), *metrics["papers"].values()])

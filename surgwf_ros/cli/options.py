@@ -15,6 +15,6 @@ def settings(kind: type[T], arguments: Namespace) -> T:
         for name, value in vars(arguments).items()
         if name in kind.model_fields and value is not None
     }
-    if "model" in given:
+    if "model" in given:  # --model may be repeated, and the setting is one comma-separated string.
         given["model"] = ",".join(given["model"])
     return validate(kind, given, "option")

@@ -1,1 +1,1 @@
-"""Offline runs, scores and the report."""
+"""Scores, and the commands that compute them."""

@@ -6,7 +6,7 @@ import numpy as np
 
 from surgwf_ros.data.labels.resolve import Labels
 from surgwf_ros.data.labels.tracks import Track
-from surgwf_ros.evaluation.scores import Aligned, align, pieces
+from surgwf_ros.evaluation.alignment import Aligned, align, pieces
 from surgwf_ros.ontology import HIERARCHY, LEVELS, TRIPLET, Ontology, Term
 from surgwf_ros.outputs.timeline import Timeline
 
@@ -21,45 +21,59 @@ class Comparison:
 
     def aligned(self, ontology: Ontology | None) -> dict[str, Aligned]:
         """Align all that is labelled. Step, task and activity count on the truly effective frames."""
-        found = {name: self.level(name) for name in (*LEVELS, "effective") if self.truth.get(name)}
-        if ontology:
-            answered = (*ontology.levels, *["effective"] * bool(ontology.activities))
-            found = {name: aligned for name, aligned in found.items() if name in answered}
-        if activity := found.get("activity"):
-            terms = {term.name: term for term in ontology.activities} if ontology else {}
-            names = {*activity.truth, *activity.predicted} - {""}
-            triplets = {name: (terms.get(name) or Term.model_validate(name)).triplet for name in names}
-            for index, part in enumerate(TRIPLET if all(triplets.values()) else ()):
-                truth, predicted = (
-                    np.array(
-                        [triplet[index] if (triplet := triplets.get(name)) else "" for name in side],
-                        dtype=object,
-                    )
-                    for side in (activity.truth, activity.predicted)
-                )
-                found[part] = activity._replace(
-                    truth=truth, predicted=predicted, confidence=activity.confidence * np.nan
-                )
-        return {name: aligned for name, aligned in found.items() if len(aligned.weights)}
+        levels = {name: self.level(name) for name in _answered(ontology) if self.truth.get(name)}
+        if "activity" in levels:
+            levels |= _triplet_parts(levels["activity"], ontology)
+        return {name: aligned for name, aligned in levels.items() if not aligned.is_empty}
 
     def level(self, name: str, *, by_frame: bool = False, pauses: str = "") -> Aligned:
         """Align one track. With `pauses`, under-effective time is a class of that name on both sides."""
-        truth, predicted = self.truth.get(name, Track()), self.timeline.tracks.get(name, Track())
+        truth = self.truth.get(name, Track())
+        predicted = self.timeline.tracks.get(name, Track())
         if name in HIERARCHY:
-            truth = _gated(truth, self.truth.get("effective"), pauses)
-            predicted = (
-                _gated(predicted, self.timeline.tracks.get("effective"), pauses) if pauses else predicted
-            )
+            truth = _relabel_pauses(truth, self.truth.get("effective"), pauses)
+            if pauses:
+                predicted = _relabel_pauses(predicted, self.timeline.tracks.get("effective"), pauses)
         frames = self.timeline.frame_times if by_frame else ()
-        return align(truth, predicted, self.timeline.tracks.get(f"{name}_confidence"), frames)
+        return align(truth, predicted, self.timeline.confidences.get(name), frames)
 
 
-def _gated(track: Track, effective: Track | None, pause: str) -> Track:
+def _answered(ontology: Ontology | None) -> tuple[str, ...]:
+    """Name the tracks that a model of this ontology predicts."""
+    if ontology is None:
+        return (*LEVELS, "effective")
+    if ontology.activities:
+        return (*ontology.levels, "effective")
+    return ontology.levels
+
+
+def _triplet_parts(activity: Aligned, ontology: Ontology | None) -> dict[str, Aligned]:
+    """Split activities into instrument, verb and target, provided that each has a triplet."""
+    terms = {term.name: term for term in ontology.activities} if ontology else {}
+    triplets = {"": ("", "", "")}  # An unanswered activity leaves its parts unanswered.
+    for name in {*activity.truth, *activity.predicted} - {""}:
+        term = terms.get(name) or Term.model_validate(name)
+        if term.triplet is None:
+            return {}
+        triplets[name] = term.triplet
+    return {
+        part: activity._replace(
+            truth=np.array([triplets[name][index] for name in activity.truth], dtype=object),
+            predicted=np.array([triplets[name][index] for name in activity.predicted], dtype=object),
+            confidence=np.full_like(activity.confidence, np.nan),
+        )
+        for index, part in enumerate(TRIPLET)
+    }
+
+
+def _relabel_pauses(track: Track[str], effective: Track[str] | None, pause: str) -> Track[str]:
+    """Give under-effective time the label `pause`. An empty one leaves that time out."""
     if not effective:
         return track
     starts, lengths = pieces(track, effective)
-    labels = np.where(effective.at(starts + lengths / 2) == "no", pause, track.at(starts + lengths / 2))
-    gated = Track()
+    middles = starts + lengths / 2
+    labels = np.where(effective.at(middles) == "no", pause, track.at(middles))
+    relabelled = Track[str]()
     for start_s, length_s, label in zip(starts.tolist(), lengths.tolist(), labels, strict=True):
-        gated.add(start_s, start_s + length_s, label)
-    return gated
+        relabelled.add(start_s, start_s + length_s, label)
+    return relabelled

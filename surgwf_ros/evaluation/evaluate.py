@@ -7,45 +7,17 @@ from pathlib import Path
 
 from surgwf_ros.data.dataset import Case, Dataset
 from surgwf_ros.errors import InputError
-from surgwf_ros.evaluation.metrics import compute_metrics
-from surgwf_ros.evaluation.report import ReportCase, Snapshots, write_report
-from surgwf_ros.evaluation.run import run, tabulated
-from surgwf_ros.evaluation.scores import Scores
+from surgwf_ros.evaluation.metrics import Metrics, compute_metrics
+from surgwf_ros.evaluation.report import ReportCase, write_report
 from surgwf_ros.inference.models import Models
 from surgwf_ros.inference.pipeline import Pipeline
+from surgwf_ros.ontology import Ontology
+from surgwf_ros.outputs.results import Extras, write_results
+from surgwf_ros.outputs.run import run
 from surgwf_ros.outputs.timeline import Timeline
 
 OUTPUTS = ("metrics.json", "report.html", "cases")
-
-
-def check_cases(dataset: Dataset, cases: Sequence[Case], models: Models, *, allow_seen: bool) -> list[str]:
-    """Refuse labels that the model does not share. Return the cases that shaped it, if those are allowed."""
-    shared = [level for level in models.ontology.levels if level in dataset.ontology.levels]
-    if not shared:
-        raise InputError(
-            f"{dataset.path} labels none of the model's levels: {', '.join(models.ontology.levels)}"
-        )
-    for level in shared:
-        if strange := [
-            name for name in dataset.ontology.names(level) if name not in models.ontology.names(level)
-        ]:
-            raise InputError(f"{dataset.path} has the {level} {strange[0]!r}, which the model does not know")
-    seen = []
-    for case in cases:
-        _ = case.labels  # A bad label file should stop the run now, not after an hour.
-        for bundle in models.bundles:
-            for past in bundle.manifest.training.cases:
-                if past.recording == case.fingerprint or (past.id, past.labels) == (
-                    case.id,
-                    case.labels_fingerprint,
-                ):
-                    if not allow_seen:
-                        raise InputError(
-                            f"case {case.id} was used to train {bundle.folder.name} (as {past.split} case {past.id}), "
-                            "so its scores would flatter it; pass --allow-seen to score it anyway"
-                        )
-                    seen.append(case.id)
-    return sorted(set(seen))
+_LONGEST_FOLDER_ID = 80  # Well within any file system's limit for a name.
 
 
 def evaluate(
@@ -56,27 +28,78 @@ def evaluate(
     split: str = "test",
     allow_seen: bool = False,
     images: bool = False,
-) -> Scores:
+) -> Metrics:
     cases = dataset.split(split)
     if not cases:
         raise InputError(f"{dataset.path} has no {split} cases")
     seen = check_cases(dataset, cases, pipeline.models, allow_seen=allow_seen)
     results = []
     for number, case in enumerate(cases, start=1):
-        recording, timeline, snapshots = case.open(), Timeline(detailed=True), Snapshots()
-        folder = out / "cases" / f"{number:02}-{re.sub(r'[^A-Za-z0-9_-]', '_', case.id)[:80]}"
-        for step in tabulated(run(pipeline, recording, timeline, case.id, case.entry.stereo), folder):
-            if images:
-                snapshots.consider(step.state)
-        notes = recording.problems + ["The model was trained on this case."] * (case.id in seen)
-        results.append(ReportCase(case.id, case.labels, timeline, notes, snapshots.kept))
-    about = {
+        folder = out / "cases" / _folder_name(number, case.id)
+        results.append(_run_case(pipeline, case, folder, seen=case.id in seen, images=images))
+    metrics = {
         "model": pipeline.models.id,
         "split": split,
         "simulated": dataset.simulated,
         "seen_in_training": seen,
+        **compute_metrics(results, pipeline.models.ontology, pipeline.options),
     }
-    metrics = about | compute_metrics(results, pipeline.models.ontology, pipeline.options)
     (out / "metrics.json").write_text(json.dumps(metrics, indent=1), encoding="utf-8")
     write_report(out / "report.html", pipeline, results, metrics)
     return metrics
+
+
+def _folder_name(number: int, case_id: str) -> str:
+    safe_id = re.sub(r"[^A-Za-z0-9_-]", "_", case_id)
+    return f"{number:02}-{safe_id[:_LONGEST_FOLDER_ID]}"
+
+
+def _run_case(pipeline: Pipeline, case: Case, folder: Path, *, seen: bool, images: bool) -> ReportCase:
+    recording = case.open()
+    timeline = Timeline(detailed=True)
+    results = run(pipeline, recording, timeline, case.id, case.entry.stereo)
+    pictures = write_results(results, folder, Extras(images=images), pipeline.options.rate_hz)
+    notes = list(recording.problems)
+    if seen:
+        notes.append("The model was trained on this case.")
+    return ReportCase(case.id, case.labels, timeline, notes, pictures)
+
+
+def check_cases(dataset: Dataset, cases: Sequence[Case], models: Models, *, allow_seen: bool) -> list[str]:
+    """Refuse labels that the model does not know. Return the cases that it was trained on, if allowed."""
+    _check_ontology(dataset, models.ontology)
+    seen = set()
+    for case in cases:
+        _ = case.labels  # A bad label file should stop the run now, not after an hour.
+        use = _use_in_training(case, models)
+        if use is None:
+            continue
+        if not allow_seen:
+            raise InputError(
+                f"case {case.id} was used to train {use}, "
+                "so its scores would flatter it; pass --allow-seen to score it anyway"
+            )
+        seen.add(case.id)
+    return sorted(seen)
+
+
+def _check_ontology(dataset: Dataset, known: Ontology) -> None:
+    shared = [level for level in known.levels if level in dataset.ontology.levels]
+    if not shared:
+        raise InputError(f"{dataset.path} labels none of the model's levels: {', '.join(known.levels)}")
+    for level in shared:
+        for name in dataset.ontology.names(level):
+            if name not in known.names(level):
+                raise InputError(f"{dataset.path} has the {level} {name!r}, which the model does not know")
+
+
+def _use_in_training(case: Case, models: Models) -> str | None:
+    """Say which bundle was trained on this case, and under what name."""
+    for bundle in models.bundles:
+        for past in bundle.manifest.training.cases:
+            same_recording = past.recording == case.fingerprint
+            # A re-encoded recording has another fingerprint, but keeps its id and labels.
+            same_labels = past.id == case.id and past.labels == case.labels_fingerprint
+            if same_recording or same_labels:
+                return f"{bundle.folder.name} (as {past.split} case {past.id})"
+    return None

@@ -1,138 +1,151 @@
 """The two papers' tables, in their layout and by their definitions. They count frames, pooled over cases."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
 from surgwf_ros.data.labels.tracks import Track
+from surgwf_ros.evaluation.alignment import INTO_FRAME_S, Aligned, align, pool
 from surgwf_ros.evaluation.comparison import UNDER_EFFECTIVE, Comparison
-from surgwf_ros.evaluation.scores import Aligned, align, frame_scores, per_class, pool
+from surgwf_ros.evaluation.scores import ClassScores, class_mean, frame_scores, per_class
 from surgwf_ros.ontology import HIERARCHY, Ontology
+from surgwf_ros.outputs.table import Cell, Table
 
-Table = dict[str, Any]  # `title`, `columns` and `rows`.
-_PMNET = ("precision", "recall", "accuracy", "jaccard")
-_RLLS = ("accuracy", "precision", "recall", "f1")
+_PMNET_SCORES = ("precision", "recall", "accuracy", "jaccard")
+_RLLS_CLASS_SCORES = ("precision", "recall", "f1")
+_DECIMALS = 2  # As both papers print. PmNet gives percentages, and RLLS fractions.
 
 
 def paper_tables(cases: Sequence[Comparison], ontology: Ontology | None) -> dict[str, Table]:
     tables: dict[str, Table] = {}
     if ontology and ontology.clamp:
-        tables |= _pmnet(cases, ontology)
+        tables |= _pmnet_tables(cases, ontology)
     if ontology is None or ontology.activities:
-        tables |= _rlls([case for case in cases if case.truth.get("effective")], ontology)
+        tables |= _rlls_tables([case for case in cases if case.truth.get("effective")], ontology)
     return tables
 
 
-def _pmnet(cases: Sequence[Comparison], ontology: Ontology) -> dict[str, Table]:
-    phases = pool([case.level("phase", by_frame=True) for case in cases])
-    if not len(phases.weights):
+def _pooled_frames(cases: Sequence[Comparison], level: str, pauses: str = "") -> Aligned:
+    return pool([case.level(level, by_frame=True, pauses=pauses) for case in cases])
+
+
+def _pmnet_tables(cases: Sequence[Comparison], ontology: Ontology) -> dict[str, Table]:
+    frames = _pooled_frames(cases, "phase")
+    if frames.is_empty:
         return {}
-    classes = per_class(phases)
-    rows = [
-        [
-            "PM Workflow Recognition",
-            name.title(),
-            round(float(np.mean([c[name] for c in classes.values()])), 2),
-        ]
-        for name in _PMNET
-    ]
-    knotting = next(ontology.phases[phase].name for phase, role in ontology.roles.items() if role == "closes")
-    labelled = [
-        _blocking(case, knotting) for case in cases if case.truth.get("blocking") and case.truth.get("phase")
-    ]
-    if labelled and (failed := per_class(pool(labelled)).get("ineffective")):
-        rows += [
-            ["Blocking Effectiveness Detection", name.title(), round(failed[name], 2)] for name in _PMNET
-        ]
-    names = [name for name in ontology.names("phase") if name in classes]
+    phases = per_class(frames)
     return {
-        "pmnet_table_2": {
-            "title": "As PmNet's Table 2. Accuracy is the mean of one-against-rest accuracies; "
-            "blocking is judged in Knotting only",
-            "columns": ["Tasks", "Metrics", "This model"],
-            "rows": rows,
-        },
-        "pmnet_table_3": {
-            "title": "As PmNet's Table 3",
-            "columns": ["Metrics", *names],
-            "rows": [
-                [metric.title(), *(round(classes[name][metric], 2) for name in names)]
-                for metric in ("accuracy", "jaccard")
-            ],
-        },
+        "pmnet_table_2": _pmnet_table_2(phases, _ineffective_scores(cases, ontology)),
+        "pmnet_table_3": _pmnet_table_3(phases, ontology),
     }
 
 
-def _blocking(case: Comparison, knotting: str) -> Aligned:
+def _pmnet_table_2(phases: dict[str, ClassScores], ineffective: ClassScores | None) -> Table:
+    rows: list[list[Cell]] = []
+    for name in _PMNET_SCORES:
+        rows.append(["PM Workflow Recognition", name.title(), round(class_mean(phases, name), _DECIMALS)])
+    if ineffective:
+        for name in _PMNET_SCORES:
+            rows.append(
+                ["Blocking Effectiveness Detection", name.title(), round(ineffective[name], _DECIMALS)]
+            )
+    return Table(
+        title="As PmNet's Table 2. Accuracy is the mean of one-against-rest accuracies; "
+        "blocking is judged in Knotting only",
+        columns=["Tasks", "Metrics", "This model"],
+        rows=rows,
+    )
+
+
+def _pmnet_table_3(phases: dict[str, ClassScores], ontology: Ontology) -> Table:
+    names = [name for name in ontology.names("phase") if name in phases]
+    rows: list[list[Cell]] = [
+        [score.title(), *(round(phases[name][score], _DECIMALS) for name in names)]
+        for score in ("accuracy", "jaccard")
+    ]
+    return Table(title="As PmNet's Table 3", columns=["Metrics", *names], rows=rows)
+
+
+def _ineffective_scores(cases: Sequence[Comparison], ontology: Ontology) -> ClassScores | None:
+    """Score the detection of ineffective Knotting, if either side has any."""
+    knotting = next(ontology.phases[phase].name for phase, role in ontology.roles.items() if role == "closes")
+    labelled = [case for case in cases if case.truth.get("blocking") and case.truth.get("phase")]
+    if not labelled:
+        return None
+    return per_class(pool([_blocking_frames(case, knotting) for case in labelled])).get("ineffective")
+
+
+def _blocking_frames(case: Comparison, knotting: str) -> Aligned:
     """Mark a frame as positive, on each side, if it is Knotting and ineffective there."""
     tracks = case.timeline.tracks
-    found = align(case.truth["phase"], tracks.get("phase", Track()), frames=case.timeline.frame_times)
-    sides = (
-        (found.truth, case.truth["blocking"]),
-        (found.predicted, tracks.get("frame_blocking") or tracks.get("blocking", Track())),
+    frames = align(case.truth["phase"], tracks.get("phase", Track()), frames=case.timeline.frame_times)
+
+    def marked(phases: np.ndarray, verdicts: Track[str]) -> np.ndarray:
+        ineffective = verdicts.at(frames.starts + INTO_FRAME_S) == "ineffective"
+        return np.where((phases == knotting) & ineffective, "ineffective", "other")
+
+    predicted_verdicts = tracks.get("frame_blocking") or tracks.get("blocking", Track())
+    return frames._replace(
+        truth=marked(frames.truth, case.truth["blocking"]),
+        predicted=marked(frames.predicted, predicted_verdicts),
     )
-    truth, predicted = (
-        np.where(
-            (phases == knotting) & (verdicts.at(found.starts + 1e-3) == "ineffective"), "ineffective", "other"
-        )
-        for phases, verdicts in sides
-    )
-    return found._replace(truth=truth, predicted=predicted)
 
 
-def _rlls(cases: Sequence[Comparison], ontology: Ontology | None) -> dict[str, Table]:
+def _rlls_tables(cases: Sequence[Comparison], ontology: Ontology | None) -> dict[str, Table]:
     levels = [level for level in HIERARCHY if any(case.truth.get(level) for case in cases)]
     if not levels:
         return {}
-    overall = {
-        level: pool([c.level(level, by_frame=True, pauses=UNDER_EFFECTIVE) for c in cases])
-        for level in levels
+    all_frames = {level: _pooled_frames(cases, level, UNDER_EFFECTIVE) for level in levels}
+    truly_effective = {level: _pooled_frames(cases, level) for level in levels}
+    predicted_effective = {
+        level: frames.where(~np.isin(frames.predicted, ("", UNDER_EFFECTIVE)))
+        for level, frames in all_frames.items()
     }
-    by_truth = {level: pool([case.level(level, by_frame=True) for case in cases]) for level in levels}
-    by_gate = {
-        level: found.where(~np.isin(found.predicted, ("", UNDER_EFFECTIVE)))
-        for level, found in overall.items()
-    }
-    gate = pool([case.level("effective", by_frame=True) for case in cases])
-
-    def summary(title: str, parts: dict[str, Aligned]) -> Table:
-        scores = {name: frame_scores(found) for name, found in parts.items() if len(found.weights)}
-        rows = [
-            [name.capitalize(), *(round(found[metric] / 100, 2) for metric in _RLLS)]
-            for name, found in scores.items()
-        ]
-        return {"title": title, "columns": ["", "Accuracy", "Precision", "Recall", "F1-scores"], "rows": rows}
-
-    events = []
-    for level, found in by_truth.items():
-        classes = per_class(found) if len(found.weights) else {}
-        codes = (
-            {term.name: term.code or term.name for term in ontology.terms(level)}
-            if ontology
-            else {n: n for n in classes}
-        )
-        events += [
-            [
-                code,
-                *(round(classes[name][metric] / 100, 2) for metric in _RLLS[1:]),
-                round(classes[name]["support"]),
-            ]
-            for name, code in codes.items()
-            if name in classes
-        ]
+    gate = {UNDER_EFFECTIVE: _pooled_frames(cases, "effective")}
     return {
-        "rlls_table_3": summary(
-            "As RLLS's Table 3: all frames, with under-effective as a class",
-            overall | {UNDER_EFFECTIVE: gate},
+        "rlls_table_3": _rlls_summary(
+            "As RLLS's Table 3: all frames, with under-effective as a class", all_frames | gate
         ),
-        "rlls_table_4": summary("As RLLS's Table 4: the frames that the true gate passes", by_truth),
-        "rlls_table_4_predicted_gate": summary(
-            "As RLLS's Table 4: the frames that the predicted gate passes", by_gate
+        "rlls_table_4": _rlls_summary(
+            "As RLLS's Table 4: the frames that the true gate passes", truly_effective
         ),
-        "rlls_table_5": {
-            "title": "As RLLS's Table 5: each event, on the frames that the true gate passes",
-            "columns": ["", "Precision", "Recall", "F1-scores", "Frames"],
-            "rows": events,
-        },
+        "rlls_table_4_predicted_gate": _rlls_summary(
+            "As RLLS's Table 4: the frames that the predicted gate passes", predicted_effective
+        ),
+        "rlls_table_5": _rlls_table_5(truly_effective, ontology),
     }
+
+
+def _fraction(percent: float) -> float:
+    return round(percent / 100, _DECIMALS)
+
+
+def _rlls_summary(title: str, levels: dict[str, Aligned]) -> Table:
+    rows: list[list[Cell]] = []
+    for level, frames in levels.items():
+        if not frames.is_empty:
+            scores = frame_scores(frames)
+            cells = [_fraction(scores[name]) for name in ("accuracy", *_RLLS_CLASS_SCORES)]
+            rows.append([level.capitalize(), *cells])
+    return Table(title=title, columns=["", "Accuracy", "Precision", "Recall", "F1-scores"], rows=rows)
+
+
+def _rlls_table_5(levels: dict[str, Aligned], ontology: Ontology | None) -> Table:
+    rows: list[list[Cell]] = []
+    for level, frames in levels.items():
+        if frames.is_empty:
+            continue
+        classes = per_class(frames)
+        if ontology:
+            codes = {term.name: term.code or term.name for term in ontology.terms(level)}
+        else:
+            codes = {name: name for name in classes}
+        for name, code in codes.items():
+            if name in classes:
+                cells = [_fraction(classes[name][score]) for score in _RLLS_CLASS_SCORES]
+                rows.append([code, *cells, round(classes[name]["support"])])
+    return Table(
+        title="As RLLS's Table 5: each event, on the frames that the true gate passes",
+        columns=["", "Precision", "Recall", "F1-scores", "Frames"],
+        rows=rows,
+    )

@@ -1,114 +1,56 @@
 """Read a prediction: a label file, a timeline.csv, or a bag of recorded workflow topics."""
 
-import csv
 import logging
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from surgwf_ros.data.labels.resolve import read_labels, resolve
+from surgwf_ros.data.labels.resolve import read_labels, resolve_annotations
 from surgwf_ros.data.recordings.open import is_bag
 from surgwf_ros.errors import InputError
-from surgwf_ros.frames.serialized import stamp_seconds
-from surgwf_ros.outputs import messages
-from surgwf_ros.outputs.timeline import Timeline, alert_row, timeline_row
-from surgwf_ros.pringle.limits import Limits
-from surgwf_ros.pringle.monitor import PringleMonitor
+from surgwf_ros.outputs.csv_tables import is_timeline, read_alert_rows, read_timeline_rows
+from surgwf_ros.outputs.listener import ALERT_TYPE, PRINGLE_TYPE, WORKFLOW_TYPE, Listener
+from surgwf_ros.outputs.timeline import Timeline
 
 log = logging.getLogger(__name__)
-_OURS = b"time_s,status,phase,step,task,activity,effective,clamp,blocking,instrument,verb,target,phase_id,"
-TYPES = {
-    "workflow_state": "surgwf_ros/msg/WorkflowState",
-    "pringle_state": "surgwf_ros/msg/PringleState",
-    "blocking_alert": "surgwf_ros/msg/BlockingAlert",
-}
-
-
-def _first_time_s(message: Any) -> float:
-    """Return the first answered frame's time on the timeline: its time in a recording, or else zero."""
-    recording_time_s = getattr(message, "recording_time_s", None)
-    if recording_time_s is not None:
-        return max(0.0, recording_time_s)
-    # A bag from before WorkflowState had that field tells by its frame_id.
-    if message.header.frame_id == "surgwf_replay":
-        return stamp_seconds(message.header.stamp)
-    return message.case_time_s if message.header.frame_id == "surgwf_analyze" else 0.0
-
-
-class Listener:
-    """Build a timeline from the monitor's messages, in the order in which they were heard."""
-
-    def __init__(self) -> None:
-        self._timeline = Timeline(detailed=True)
-        self._pringle = messages.pringle_message(PringleMonitor(Limits()).state(), 0.0)
-        self._pending: Any = None
-        self._alerts: list[Any] = []
-        self._offset_s: float | None = None
-
-    def hear(self, message: Any) -> None:
-        if hasattr(message, "clamp"):
-            if self._pending and message.case_time_s >= self._pending.case_time_s:
-                self._pringle = message
-                self._flush()
-            self._pringle = message
-        elif hasattr(message, "kind"):
-            self._alerts.append(message)
-        elif message.frame_age_s >= 0:
-            if self._offset_s is None:
-                self._offset_s = _first_time_s(message) - message.case_time_s
-            times = self._timeline.frame_times
-            repeated = self._pending and message.case_time_s <= self._pending.case_time_s
-            if not repeated and (not times or message.case_time_s + self._offset_s > times[-1] + 1e-3):
-                self._flush()
-                self._pending = message
-
-    def _flush(self) -> None:
-        if self._pending:
-            time_s = self._pending.case_time_s + (self._offset_s or 0.0)
-            self._timeline.add(timeline_row(time_s, self._pending, self._pringle))
-        self._pending = None
-
-    def finish(self) -> Timeline:
-        self._flush()
-        for alert in self._alerts:
-            self._timeline.add_alert(alert_row(alert, self._offset_s or 0.0))
-        return self._timeline.finish()
 
 
 def read_prediction(path: Path, fps: float | None) -> Timeline:
     if is_bag(path):
         return _from_bag(path)
-    with path.open("rb") as file:
-        ours = file.read(len(_OURS)) == _OURS
-    return _from_results(path) if ours else Timeline(tracks=resolve([read_labels(path, fps)], None))
+    if is_timeline(path):
+        return _from_tables(path)
+    annotations = resolve_annotations([read_labels(path, fps)], None)
+    return Timeline(tracks=annotations.labels, confidences=annotations.confidences)
 
 
-def _from_results(path: Path) -> Timeline:
+def _from_tables(path: Path) -> Timeline:
+    """Read a timeline, and the alerts that were written beside it."""
     timeline = Timeline(detailed=True)
-    for source, add in (
-        (path, timeline.add),
-        (path.with_name(path.name.replace("timeline", "alerts")), timeline.add_alert),
-    ):
-        if source.exists() and (source is path or source != path):
-            with source.open(newline="", encoding="utf-8") as file:
-                reader = csv.DictReader(file)
-                try:
-                    for row in reader:
-                        add(row)
-                except (KeyError, TypeError, ValueError) as error:
-                    raise InputError(
-                        f"{source}, row {reader.line_num}: not as `analyze` wrote it ({error})"
-                    ) from None
+    for row in read_timeline_rows(path):
+        timeline.add(row)
+    alerts_path = path.with_name(path.name.replace("timeline", "alerts"))
+    if alerts_path != path and alerts_path.exists():
+        for alert in read_alert_rows(alerts_path):
+            timeline.add_alert(alert)
     return timeline.finish()
 
 
 def _from_bag(path: Path) -> Timeline:
-    from surgwf_ros.data.recordings.bag import Bag
+    from surgwf_ros.data.recordings.bag import Bag  # It imports rosbags, which is slow.
 
-    bag, listener = Bag(path), Listener()
-    if len(found := bag.topics(TYPES["workflow_state"])) != 1:
-        raise InputError(f"{path} must hold one WorkflowState topic, and has {', '.join(found) or 'none'}")
-    for _, message in bag.messages(bag.topics(*TYPES.values())):
-        listener.hear(message)
+    bag = Bag(path)
+    topics = bag.topics(WORKFLOW_TYPE)
+    if len(topics) != 1:
+        raise InputError(f"{path} must hold one WorkflowState topic, and has {', '.join(topics) or 'none'}")
+    listener = Listener()
+    handlers: dict[str, Callable[[Any], None]] = {
+        WORKFLOW_TYPE: listener.on_workflow,
+        PRINGLE_TYPE: listener.on_pringle,
+        ALERT_TYPE: listener.on_alert,
+    }
+    for _, message in bag.messages(bag.topics(*handlers)):
+        handlers[message.__msgtype__](message)
     for problem in bag.problems:
         log.warning("%s: %s", path, problem)
     return listener.finish()

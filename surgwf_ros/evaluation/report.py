@@ -1,120 +1,103 @@
-"""One self-contained HTML page on one or more cases."""
+"""Work out the scores and errors that a report shows, and hand them to its writer."""
 
-import base64
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
-import cv2
-import jinja2
 import numpy as np
 
-from surgwf_ros.case.state import State
-from surgwf_ros.evaluation import charts
+from surgwf_ros.evaluation.alert_scores import true_cycles
+from surgwf_ros.evaluation.alignment import Aligned, pool
 from surgwf_ros.evaluation.comparison import Comparison
-from surgwf_ros.evaluation.metrics import by_level, compute_metrics, summary_tables
-from surgwf_ros.evaluation.scores import Aligned, Scores, pool
+from surgwf_ros.evaluation.metrics import Metrics, by_level, compute_metrics
+from surgwf_ros.evaluation.summary import summary_tables
 from surgwf_ros.inference.pipeline import Pipeline
-from surgwf_ros.ontology import LEVELS
-from surgwf_ros.outputs.overlay import draw_overlay
+from surgwf_ros.ontology import LEVELS, Ontology
+from surgwf_ros.outputs.report.content import CaseSection, ConfusionMatrix, ErrorSpan, ScoreSection
+from surgwf_ros.outputs.report.page import write_page
+from surgwf_ros.outputs.report.snapshots import Snapshot
 
-_MOST_PICTURES = 16
-_MOST_ALERTS = 200
-_WORST = 8
+_ERRORS_SHOWN = 8
+_TOUCHING_S = 1e-3  # Times are rounded to this, so a smaller gap does not end an error.
+_SPARE_CLASS = "\0"  # scikit-learn warns of a matrix with one class, so one more is added and then removed.
 
 
 @dataclass(frozen=True)
 class ReportCase(Comparison):
     notes: Sequence[str] = ()
-    pictures: Sequence[tuple[float, str]] = ()
-
-
-@dataclass
-class Snapshots:
-    """Keep a few overlay pictures: at alerts, and where the coarsest level changes."""
-
-    kept: list[tuple[float, str]] = field(default_factory=list)
-    _last: str = ""
-
-    def consider(self, state: State) -> None:
-        observation = state.observation
-        coarsest = next((label.name for label in observation.workflow.labels.values()), self._last)
-        if observation.view and (coarsest != self._last or any(alert.active for alert in state.alerts)):
-            picture = draw_overlay(observation, state.pringle)[..., ::-1]
-            jpeg = cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, 70])[1]
-            if len(self.kept) == _MOST_PICTURES:
-                del self.kept[1::2]
-            self.kept.append((observation.time_s, base64.b64encode(jpeg.tobytes()).decode()))
-        self._last = coarsest
-
-
-def clock(seconds: float) -> str:
-    minutes, second = divmod(max(0, round(seconds)), 60)
-    return f"{minutes // 60}:{minutes % 60:02}:{second:02}" if minutes >= 60 else f"{minutes}:{second:02}"
-
-
-def _worst_errors(case: Comparison) -> list[dict[str, Any]]:
-    """List the longest stretches with one wrong answer."""
-    errors: list[dict[str, Any]] = []
-    for level in LEVELS:
-        found = case.level(level)
-        if level not in case.timeline.tracks:
-            continue
-        for start_s, length_s, truth, predicted, _ in zip(
-            *found.where(found.truth != found.predicted), strict=True
-        ):
-            names = {"level": level, "truth": truth, "predicted": predicted}
-            last = errors[-1] if errors else {}
-            if names.items() <= last.items() and start_s - last["start_s"] - last["length_s"] < 1e-3:
-                last["length_s"] += length_s
-            else:
-                errors.append(names | {"start_s": start_s, "length_s": length_s})
-    return sorted(errors, key=lambda error: -error["length_s"])[:_WORST]
-
-
-def _confusion(found: Aligned, order: Sequence[str]) -> dict[str, Any]:
-    from sklearn.metrics import confusion_matrix
-
-    present = {*found.truth, *found.predicted}
-    names = [name for name in (*order, "") if name in present]
-    with np.errstate(all="ignore"):
-        shares = confusion_matrix(
-            found.truth, found.predicted, labels=[*names, "\0"], sample_weight=found.weights, normalize="true"
-        )
-    return {
-        "names": names,
-        "rows": [(name, 100 * row[:-1]) for name, row in zip(names, shares, strict=False) if name],
-    }
+    pictures: Sequence[Snapshot] = ()
 
 
 def write_report(
-    path: Path, pipeline: Pipeline, cases: Sequence[ReportCase], metrics: Scores | None = None
+    path: Path, pipeline: Pipeline, cases: Sequence[ReportCase], metrics: Metrics | None = None
 ) -> None:
+    """Report on the cases, with scores if they have labels. Pass `metrics` if they are already computed."""
     ontology = pipeline.models.ontology
     aligned = by_level(cases, ontology)
     if metrics is None and aligned:
         metrics = compute_metrics(cases, ontology, pipeline.options)
-    environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).parent),
-        autoescape=True,
-        trim_blocks=True,
-        lstrip_blocks=True,
+    scores = _score_section(metrics, aligned, ontology) if metrics else None
+    sections = [_case_section(case, ontology) for case in cases]
+    write_page(path, pipeline.models, pipeline.options, sections, scores)
+
+
+def _case_section(case: ReportCase, ontology: Ontology) -> CaseSection:
+    errors = [error for level in LEVELS if level in case.timeline.tracks for error in _errors(case, level)]
+    errors.sort(key=lambda error: error.length_s, reverse=True)
+    return CaseSection(
+        id=case.id,
+        timeline=case.timeline,
+        truth=case.truth,
+        true_cycles=true_cycles(case.truth, ontology) if ontology.clamp else (),
+        longest_errors=errors[:_ERRORS_SHOWN],
+        notes=case.notes,
+        pictures=case.pictures,
     )
-    environment.filters |= {"clock": clock, "words": lambda name: name.replace("_", " ")}
-    page = environment.get_template("report.html.jinja").render(
-        bundles=pipeline.models.bundles,
-        options=pipeline.options,
-        ontology=ontology,
-        cases=[(case, charts.case_charts(case, ontology), _worst_errors(case)) for case in cases],
-        summary=summary_tables(metrics) if metrics else [],
-        papers=metrics["papers"].values() if metrics else [],
-        confusions={
-            level: _confusion(pool(list(aligned[level].values())), ontology.names(level))
-            for level in LEVELS
-            if level in aligned
-        },
-        most_alerts=_MOST_ALERTS,
-    )
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(page, encoding="utf-8")
+
+
+def _errors(case: Comparison, level: str) -> list[ErrorSpan]:
+    aligned = case.level(level)
+    wrong = aligned.where(aligned.truth != aligned.predicted)
+    errors: list[ErrorSpan] = []
+    for start_s, length_s, truth, predicted in zip(
+        wrong.starts, wrong.weights, wrong.truth, wrong.predicted, strict=True
+    ):
+        error = ErrorSpan(level, truth, predicted, start_s, length_s)
+        if errors and _continues(errors[-1], error):
+            errors[-1] = replace(errors[-1], length_s=errors[-1].length_s + length_s)
+        else:
+            errors.append(error)
+    return errors
+
+
+def _continues(first: ErrorSpan, second: ErrorSpan) -> bool:
+    gap_s = second.start_s - first.start_s - first.length_s
+    return first.truth == second.truth and first.predicted == second.predicted and gap_s < _TOUCHING_S
+
+
+def _score_section(
+    metrics: Metrics, aligned: dict[str, dict[str, Aligned]], ontology: Ontology
+) -> ScoreSection:
+    confusions = {
+        level: _confusion_matrix(pool(list(aligned[level].values())), ontology.names(level))
+        for level in LEVELS
+        if level in aligned
+    }
+    return ScoreSection(summary_tables(metrics), confusions, list(metrics["papers"].values()))
+
+
+def _confusion_matrix(aligned: Aligned, order: Sequence[str]) -> ConfusionMatrix:
+    from sklearn.metrics import confusion_matrix  # Slow to import, and needed only with labels.
+
+    present = {*aligned.truth, *aligned.predicted}
+    names = [name for name in (*order, "") if name in present]
+    with np.errstate(all="ignore"):  # A class that is only predicted has an empty row.
+        shares = confusion_matrix(
+            aligned.truth,
+            aligned.predicted,
+            labels=[*names, _SPARE_CLASS],
+            sample_weight=aligned.weights,
+            normalize="true",
+        )
+    percentages = 100 * shares[:-1, :-1]
+    return ConfusionMatrix(names, [(name, row) for name, row in zip(names, percentages, strict=True) if name])

@@ -1,171 +1,169 @@
 """Scores of one level. They weigh time, not rows, so the frame rate of either side does not matter.
 
-They are strict: no boundary is relaxed, and no answer counts as a wrong one.
+They are strict: no boundary is relaxed, and unanswered time counts as an error.
 """
 
+from collections import defaultdict
 from collections.abc import Sequence
 from itertools import groupby
-from typing import Any, NamedTuple
+from typing import Any, TypedDict
 
 import numpy as np
+from rapidfuzz.distance import Levenshtein
 
-from surgwf_ros.data.labels.tracks import Segment, Track
+from surgwf_ros.data.labels.tracks import Segment
+from surgwf_ros.evaluation.alignment import Aligned, pool
 
-OVERLAPS = (10, 25, 50)
-_BINS = 10
+OVERLAPS = (10, 25, 50)  # The IoU thresholds of the segmental F1, in percent (Lea et al., CVPR 2017).
+_CALIBRATION_BINS = 10
+_IOU_ROUNDING = 1e-9  # An IoU that is exactly at its threshold must count.
+
+# Numbers by the score's name, and a ClassScores for each class under `classes`.
+# A score that is undefined for the case is left out.
 Scores = dict[str, Any]
+ClassScores = dict[str, float]  # Percentages by the score's name, and `support` in the weights' unit.
 
 
-class Aligned(NamedTuple):
-    """The labelled time, in pieces over which neither side changes. No answer is an empty string."""
-
-    starts: np.ndarray
-    weights: np.ndarray
-    truth: np.ndarray
-    predicted: np.ndarray
-    confidence: np.ndarray  # NaN where there is none.
-
-    def where(self, keep: np.ndarray) -> "Aligned":
-        return Aligned(*(column[keep] for column in self))
+class LevelScores(TypedDict):
+    mean: dict[str, float]
+    std: dict[str, float]
+    pooled: Scores
+    cases: dict[str, Scores]
 
 
-def pieces(*tracks: Track) -> tuple[np.ndarray, np.ndarray]:
-    """Cut time wherever any track changes. Return the starts and lengths."""
-    edges = np.unique(np.round([edge for track in tracks for s in track for edge in (s.start_s, s.end_s)], 4))
-    edges = edges[np.isfinite(edges)]
-    return edges[:-1], np.diff(edges)
-
-
-def align(
-    truth: Track, predicted: Track, confidence: Track | None = None, frames: Sequence[float] = ()
-) -> Aligned:
-    """With `frames`, count those moments once each, as the papers' tables do."""
-    confidence = confidence or Track()
-    starts, weights = (
-        (np.array(frames), np.ones(len(frames))) if frames else pieces(truth, predicted, confidence)
-    )
-    moments = starts + 1e-3 if frames else starts + weights / 2
-    sure = np.array([float(value.replace(",", ".") or "nan") for value in confidence.at(moments)])
-    found = Aligned(starts, weights, truth.at(moments), predicted.at(moments), sure)
-    return found.where(found.truth != "")
-
-
-def pool(parts: Sequence[Aligned]) -> Aligned:
-    return Aligned(*map(np.concatenate, zip(*parts, strict=True)))
-
-
-def per_class(found: Aligned) -> dict[str, dict[str, float]]:
+def per_class(aligned: Aligned) -> dict[str, ClassScores]:
     """Score each class that is in the truth or the prediction. `accuracy` is one against the rest."""
     from sklearn import metrics  # It takes a second to import, which a report with no labels need not wait.
 
-    names, codes = np.unique(np.concatenate([found.truth, found.predicted]), return_inverse=True)
+    names, codes = np.unique(np.concatenate([aligned.truth, aligned.predicted]), return_inverse=True)
     truth, predicted = np.split(codes, 2)
     classes = np.flatnonzero(names != "")
-    options = {"labels": classes, "average": None, "sample_weight": found.weights, "zero_division": 0}
+    options = {"labels": classes, "average": None, "sample_weight": aligned.weights, "zero_division": 0}
     precision, recall, f1, support = metrics.precision_recall_fscore_support(truth, predicted, **options)
     jaccard = metrics.jaccard_score(truth, predicted, **options)
-    accuracy = [np.average((truth == c) == (predicted == c), weights=found.weights) for c in classes]
-    columns = {"precision": precision, "recall": recall, "jaccard": jaccard, "f1": f1, "accuracy": accuracy}
     return {
-        names[c]: {name: 100 * float(values[i]) for name, values in columns.items()}
-        | {"support": float(support[i])}
-        for i, c in enumerate(classes)
+        names[code]: {
+            "precision": 100 * float(precision[index]),
+            "recall": 100 * float(recall[index]),
+            "jaccard": 100 * float(jaccard[index]),
+            "f1": 100 * float(f1[index]),
+            "accuracy": _percent_of_time((truth == code) == (predicted == code), aligned),
+            "support": float(support[index]),
+        }
+        for index, code in enumerate(classes)
     }
 
 
-def frame_scores(found: Aligned) -> Scores:
-    classes = per_class(found)
-    scores = {
-        "accuracy": 100 * float(np.average(found.truth == found.predicted, weights=found.weights)),
-        **{
-            name: float(np.mean([c[name] for c in classes.values()]))
-            for name in ("precision", "recall", "jaccard", "f1")
-        },
-        "no_answer": 100 * float(np.average(found.predicted == "", weights=found.weights)),
-    }
-    sure = found.where(np.isfinite(found.confidence) & (found.predicted != ""))
-    if len(sure.weights):
-        bins = (sure.confidence * _BINS).clip(0, _BINS - 1).astype(int)
-        gaps = np.bincount(bins, sure.weights * (sure.confidence - (sure.truth == sure.predicted)))
-        scores["calibration_error"] = float(np.abs(gaps).sum() / sure.weights.sum())
-    return scores | {"classes": classes}
+def class_mean(classes: dict[str, ClassScores], name: str) -> float:
+    return float(np.mean([scores[name] for scores in classes.values()]))
 
 
-def runs(found: Aligned, labels: np.ndarray, background: str | None = None) -> list[Segment]:
-    """List runs of one label, on an axis of labelled time. Time with no answer does not split a run."""
-    ends = found.weights.cumsum()
+def _percent_of_time(holds: np.ndarray, aligned: Aligned) -> float:
+    return 100 * float(np.average(holds, weights=aligned.weights))
+
+
+def frame_scores(aligned: Aligned) -> Scores:
+    classes = per_class(aligned)
+    scores: Scores = {"accuracy": _percent_of_time(aligned.truth == aligned.predicted, aligned)}
+    for name in ("precision", "recall", "jaccard", "f1"):
+        scores[name] = class_mean(classes, name)
+    scores["no_answer"] = _percent_of_time(aligned.predicted == "", aligned)
+    with_confidence = aligned.where(np.isfinite(aligned.confidence) & (aligned.predicted != ""))
+    if not with_confidence.is_empty:
+        scores["calibration_error"] = _expected_calibration_error(with_confidence)
+    scores["classes"] = classes
+    return scores
+
+
+def _expected_calibration_error(aligned: Aligned) -> float:
+    bins = (aligned.confidence * _CALIBRATION_BINS).clip(0, _CALIBRATION_BINS - 1).astype(int)
+    correct = aligned.truth == aligned.predicted
+    gaps = np.bincount(bins, aligned.weights * (aligned.confidence - correct))
+    return float(np.abs(gaps).sum() / aligned.weights.sum())
+
+
+def runs(labels: np.ndarray, weights: np.ndarray, background: str | None = None) -> list[Segment[str]]:
+    """List runs of one label, on an axis of labelled time. Unanswered time does not split a run."""
+    ends = weights.cumsum()
+    starts = ends - weights
     answered = np.flatnonzero(labels != "")
-    groups = ((label, list(group)) for label, group in groupby(answered, labels.__getitem__))
-    return [
-        Segment(ends[g[0]] - found.weights[g[0]], ends[g[-1]], label)
-        for label, g in groups
-        if label != background
-    ]
+    segments = []
+    for label, group in groupby(answered, key=lambda piece: labels[piece]):
+        pieces = list(group)
+        if label != background:
+            segments.append(Segment(starts[pieces[0]], ends[pieces[-1]], label))
+    return segments
 
 
 def edit_score(truth: Sequence[str], predicted: Sequence[str]) -> float:
     """Return 100 less the Levenshtein distance as a percentage of the longer sequence."""
-    others, offsets = np.array(predicted, dtype=object), np.arange(len(predicted) + 1)
-    row = offsets
-    for number, label in enumerate(truth, start=1):
-        row = np.append(number, np.minimum(row[1:] + 1, row[:-1] + (others != label)))
-        row = np.minimum.accumulate(row - offsets) + offsets
-    return 100 * (1 - int(row[-1]) / max(len(truth), len(predicted), 1))
+    longer = max(len(truth), len(predicted), 1)
+    return 100 * (1 - Levenshtein.distance(truth, predicted) / longer)
 
 
-def segmental_f1(truth: list[Segment], predicted: list[Segment], overlap: float) -> float:
+def segmental_f1(truth: list[Segment[str]], predicted: list[Segment[str]], overlap: float) -> float:
     """Count a predicted run as a hit if it is the first to overlap a true run of its class by this IoU."""
+    if not truth and not predicted:
+        return 100.0
     if not truth or not predicted:
-        return 100.0 * (truth == predicted)
-    starts, ends = np.array([(s.start_s, s.end_s) for s in truth]).T
-    labels, hit = np.array([s.label for s in truth], dtype=object), set()
+        return 0.0
+    starts = np.array([segment.start_s for segment in truth])
+    ends = np.array([segment.end_s for segment in truth])
+    labels = np.array([segment.label for segment in truth], dtype=object)
+    hit = set()
     for segment in predicted:
-        shared = np.minimum(ends, segment.end_s) - np.maximum(starts, segment.start_s)
-        ious = (
-            shared
-            / (np.maximum(ends, segment.end_s) - np.minimum(starts, segment.start_s))
-            * (labels == segment.label)
-        )
-        if ious.max() >= overlap - 1e-9:
+        intersections = np.minimum(ends, segment.end_s) - np.maximum(starts, segment.start_s)
+        unions = np.maximum(ends, segment.end_s) - np.minimum(starts, segment.start_s)
+        ious = np.where(labels == segment.label, intersections / unions, 0.0)
+        if ious.max() >= overlap - _IOU_ROUNDING:
             hit.add(int(ious.argmax()))
-    return 200 * len(hit) / (len(truth) + len(predicted))
+    return 100 * 2 * len(hit) / (len(truth) + len(predicted))
 
 
-def transition_delays(found: Aligned) -> list[float | None]:
+def transition_delays(aligned: Aligned) -> list[float | None]:
     """Time each true change of class until it is first predicted; None if it never is while it lasts."""
+    pieces = range(len(aligned.truth))
+    true_runs = [list(group) for _, group in groupby(pieces, key=lambda piece: aligned.truth[piece])]
     delays = []
-    groups = [list(group) for _, group in groupby(range(len(found.truth)), found.truth.__getitem__)]
-    for group in groups[1:]:
-        right = [i for i in group if found.predicted[i] == found.truth[i]]
-        delays.append(float(found.starts[right[0]] - found.starts[group[0]]) if right else None)
+    for run in true_runs[1:]:
+        correct = [piece for piece in run if aligned.predicted[piece] == aligned.truth[piece]]
+        delays.append(float(aligned.starts[correct[0]] - aligned.starts[run[0]]) if correct else None)
     return delays
 
 
-def case_scores(found: Aligned, background: str | None = None) -> Scores:
-    truth, predicted = runs(found, found.truth, background), runs(found, found.predicted, background)
-    scores = frame_scores(found) | {
-        "edit": edit_score([s.label for s in truth], [s.label for s in predicted]),
-        **{f"f1_{overlap}": segmental_f1(truth, predicted, overlap / 100) for overlap in OVERLAPS},
-        "segments": len(predicted),
-        "true_segments": len(truth),
-    }
-    if delays := transition_delays(found):
+def case_scores(aligned: Aligned, background: str | None = None) -> Scores:
+    truth = runs(aligned.truth, aligned.weights, background)
+    predicted = runs(aligned.predicted, aligned.weights, background)
+    scores = frame_scores(aligned)
+    scores["edit"] = edit_score([run.label for run in truth], [run.label for run in predicted])
+    for overlap in OVERLAPS:
+        scores[f"f1_{overlap}"] = segmental_f1(truth, predicted, overlap / 100)
+    scores["segments"] = len(predicted)
+    scores["true_segments"] = len(truth)
+    delays = transition_delays(aligned)
+    if delays:
         scores["transitions_missed"] = 100 * delays.count(None) / len(delays)
-        if caught := [delay for delay in delays if delay is not None]:
-            scores["transition_delay_s"] = float(np.median(caught))
+    detected = [delay for delay in delays if delay is not None]
+    if detected:
+        scores["transition_delay_s"] = float(np.median(detected))
     return scores
 
 
-def level_scores(cases: dict[str, Aligned], background: str | None = None) -> Scores:
+def level_scores(cases: dict[str, Aligned], background: str | None = None) -> LevelScores:
     """Score each case, then give the mean and sample deviation over cases, and all time pooled."""
-    each = {name: case_scores(found, background) for name, found in cases.items()}
-    names = dict.fromkeys(name for scores in each.values() for name in scores if name != "classes")
-    values = {name: [scores[name] for scores in each.values() if name in scores] for name in names}
+    by_case = {case_id: case_scores(aligned, background) for case_id, aligned in cases.items()}
+    by_score: dict[str, list[float]] = defaultdict(list)
+    for scores in by_case.values():
+        for name, value in scores.items():
+            if name != "classes":
+                by_score[name].append(value)
     return {
-        "mean": {name: float(np.mean(found)) for name, found in values.items()},
-        "std": {
-            name: float(np.std(found, ddof=1)) if len(found) > 1 else 0.0 for name, found in values.items()
-        },
+        "mean": {name: float(np.mean(values)) for name, values in by_score.items()},
+        "std": {name: _sample_deviation(values) for name, values in by_score.items()},
         "pooled": frame_scores(pool(list(cases.values()))),
-        "cases": each,
+        "cases": by_case,
     }
+
+
+def _sample_deviation(values: list[float]) -> float:
+    return float(np.std(values, ddof=1)) if len(values) > 1 else 0.0

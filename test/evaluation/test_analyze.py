@@ -2,6 +2,7 @@ import json
 import signal
 import subprocess
 import time
+from dataclasses import replace
 
 import av
 import pytest
@@ -10,8 +11,10 @@ from support import SURGWF, read_csv, surgwf, write_bag
 from surgwf_ros.data.labels.tracks import Segment, Track
 from surgwf_ros.data.recordings.open import open_recording
 from surgwf_ros.errors import InputError
-from surgwf_ros.evaluation.cut import bridged_activities
+from surgwf_ros.outputs.csv_tables import read_timeline_rows
+from surgwf_ros.outputs.cut import bridged_activities
 from surgwf_ros.outputs.timeline import Timeline
+from surgwf_ros.pringle.blocking import Blocking
 
 
 @pytest.fixture(scope="module")
@@ -63,9 +66,10 @@ def test_the_overlay_and_the_cut_are_videos(analysed):
 
 @pytest.mark.parametrize(("first", "kept"), [("effective", "unknown"), ("ineffective", "ineffective")])
 def test_a_cycle_keeps_no_withdrawn_reassurance(analysed, first, kept):
-    last, timeline = read_csv(analysed / "timeline.csv")[-1], Timeline()
-    for time_s, blocking in (("40", first), ("41", "unknown")):
-        timeline.add(last | {"time_s": time_s, "blocking": blocking})
+    *_, last = read_timeline_rows(analysed / "timeline.csv")
+    timeline = Timeline()
+    for time_s, blocking in ((40, Blocking[first.upper()]), (41, Blocking.UNKNOWN)):
+        timeline.add(replace(last, time_s=time_s, blocking=blocking))
     assert [span.blocking for span in timeline.cycles.values()] == [kept]
 
 

@@ -10,21 +10,23 @@ from surgwf_ros.case.state import State
 from surgwf_ros.data.recordings.base import Recording
 from surgwf_ros.frames.view import Stereo
 from surgwf_ros.inference.pipeline import Pipeline
-from surgwf_ros.outputs import files, messages
-from surgwf_ros.outputs.timeline import ALERT_COLUMNS, Row, Timeline, alert_row, timeline_row
+from surgwf_ros.outputs import messages
+from surgwf_ros.outputs.csv_tables import alert_writer, timeline_writer
+from surgwf_ros.outputs.rows import AlertRow, TimelineRow, alert_row, timeline_row
+from surgwf_ros.outputs.timeline import Timeline
 
 _FRAME_ID = "surgwf_analyze"
 
 
-class Step(NamedTuple):
+class FrameResult(NamedTuple):
     """One processed frame: its state, its messages and its rows."""
 
     state: State
     workflow: messages.WorkflowState
     pringle: messages.PringleState
     alerts: list[messages.BlockingAlert]
-    row: Row
-    alert_rows: list[Row]
+    row: TimelineRow
+    alert_rows: list[AlertRow]
 
     def add_to(self, timeline: Timeline) -> None:
         timeline.add(self.row)
@@ -34,38 +36,20 @@ class Step(NamedTuple):
 
 def run(
     pipeline: Pipeline, recording: Recording, timeline: Timeline, name: str, stereo: Stereo | None = None
-) -> Iterator[Step]:
+) -> Iterator[FrameResult]:
     """Start a case, and yield each processed frame after adding it to `timeline`."""
     pipeline.new_case(name, stereo=stereo, origin_s=recording.origin_s)
     with recording.progress(name) as reached:
         for state in pipeline.process_all(recording.pictures(pipeline.options.rate_hz)):
-            step = describe(pipeline, state, recording.origin_s)
-            step.add_to(timeline)
+            result = describe(pipeline, state, recording.origin_s)
+            result.add_to(timeline)
             reached(state.observation.time_s)
-            yield step
+            yield result
     timeline.finish()
 
 
-def tabulated(steps: Iterator[Step], folder: Path) -> Iterator[Step]:
-    """Make `folder` once the recording proves readable. Then pass the steps on, and write their tables."""
-    first = next(steps)
-    folder.mkdir(parents=True, exist_ok=True)
-    return _written(chain([first], steps), folder)
-
-
-def _written(steps: Iterator[Step], folder: Path) -> Iterator[Step]:
-    with (
-        files.table(folder / "timeline.csv") as rows,
-        files.table(folder / "alerts.csv", ALERT_COLUMNS) as alerts,
-    ):
-        for step in steps:
-            rows.write(step.row)
-            for row in step.alert_rows:
-                alerts.write(row)
-            yield step
-
-
-def describe(pipeline: Pipeline, state: State, origin_s: float = 0.0) -> Step:
+def describe(pipeline: Pipeline, state: State, origin_s: float = 0.0) -> FrameResult:
+    """Make the messages that the node would publish for this state, and their rows."""
     time_s = state.observation.time_s
     workflow = replace(
         messages.workflow_message(state, pipeline.models, pipeline.options.rate_hz),
@@ -74,11 +58,24 @@ def describe(pipeline: Pipeline, state: State, origin_s: float = 0.0) -> Step:
     )
     pringle = messages.pringle_message(state.pringle, origin_s + time_s)
     alerts = [messages.alert_message(alert) for alert in state.alerts]
-    return Step(
-        state,
-        workflow,
-        pringle,
-        alerts,
-        timeline_row(time_s, workflow, pringle),
-        list(map(alert_row, alerts)),
-    )
+    row = timeline_row(time_s, workflow, pringle)
+    return FrameResult(state, workflow, pringle, alerts, row, [alert_row(alert) for alert in alerts])
+
+
+def with_tables(results: Iterator[FrameResult], folder: Path) -> Iterator[FrameResult]:
+    """Make `folder` once the recording proves readable. Then pass the results on, and write their tables."""
+    first = next(results)
+    folder.mkdir(parents=True, exist_ok=True)
+    return _write_tables(chain([first], results), folder)
+
+
+def _write_tables(results: Iterator[FrameResult], folder: Path) -> Iterator[FrameResult]:
+    with (
+        timeline_writer(folder / "timeline.csv") as write_row,
+        alert_writer(folder / "alerts.csv") as write_alert,
+    ):
+        for result in results:
+            write_row(result.row)
+            for row in result.alert_rows:
+                write_alert(row)
+            yield result

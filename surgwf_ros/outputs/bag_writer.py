@@ -1,0 +1,78 @@
+"""Write the workflow topics as an MCAP bag, with no ROS."""
+
+import shutil
+from pathlib import Path
+from typing import Any, Final, Self
+
+import numpy as np
+from rosbags.interfaces import Connection, Nodetype
+from rosbags.rosbag2 import StoragePlugin, Writer
+from rosbags.typesys import Stores, get_types_from_msg, get_typestore
+
+from surgwf_ros.outputs.files import partial_path
+from surgwf_ros.outputs.listener import ALERT_TYPE, PRINGLE_TYPE, WORKFLOW_TYPE
+from surgwf_ros.outputs.run import FrameResult
+from surgwf_ros.resources import share
+
+_METADATA_VERSION: Final = 8  # The oldest that rosbags writes.
+
+
+class WorkflowBag:
+    """The messages' definitions go into the bag, so that Foxglove can read it."""
+
+    def __init__(self, folder: Path) -> None:
+        self._types = get_typestore(Stores.ROS2_JAZZY)
+        for file in (share() / "msg").glob("*.msg"):
+            self._types.register(get_types_from_msg(file.read_text(), f"surgwf_ros/msg/{file.stem}"))
+        self._folder = folder
+        # A bag's files are named after its folder, so it is written under its final name, inside this one.
+        self._staging = partial_path(folder)
+        shutil.rmtree(self._staging, ignore_errors=True)
+        self._staging.mkdir()
+        self._writer = Writer(
+            self._staging / folder.name, version=_METADATA_VERSION, storage_plugin=StoragePlugin.MCAP
+        )
+        self._writer.open()
+        self._workflow = self._add_topic("workflow_state", WORKFLOW_TYPE)
+        self._pringle = self._add_topic("pringle_state", PRINGLE_TYPE)
+        self._alerts = self._add_topic("blocking_alert", ALERT_TYPE)
+
+    def write(self, result: FrameResult) -> None:
+        stamp = result.workflow.header.stamp
+        time_ns = stamp.sec * 10**9 + stamp.nanosec
+        self._write(self._workflow, time_ns, result.workflow)
+        self._write(self._pringle, time_ns, result.pringle)
+        for alert in result.alerts:
+            self._write(self._alerts, time_ns, alert)
+
+    def _add_topic(self, name: str, type_name: str) -> Connection:
+        return self._writer.add_connection(f"/surgwf/{name}", type_name, typestore=self._types)
+
+    def _write(self, topic: Connection, time_ns: int, message: object) -> None:
+        data = self._types.serialize_cdr(self._convert(message, topic.msgtype), topic.msgtype)
+        self._writer.write(topic, time_ns, data)
+
+    def _convert(self, message: object, type_name: str) -> Any:
+        """Copy one of our dataclasses into rosbags' class for the same message."""
+        values = vars(message).copy()
+        fields: Any
+        _, fields = self._types.fielddefs[type_name]
+        for name, (node, detail) in fields:
+            if node == Nodetype.NAME:
+                values[name] = self._convert(values[name], detail)
+            elif node == Nodetype.ARRAY:  # The only arrays are colours.
+                values[name] = np.array(values[name], np.float32)
+            elif node == Nodetype.SEQUENCE:
+                (_, item_type), _ = detail
+                values[name] = [self._convert(item, item_type) for item in values[name]]
+        return self._types.types[type_name](**values)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, error: object, *_: object) -> None:
+        self._writer.close()
+        if error is None:
+            shutil.rmtree(self._folder, ignore_errors=True)
+            (self._staging / self._folder.name).rename(self._folder)
+            self._staging.rmdir()

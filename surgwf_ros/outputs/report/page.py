@@ -1,0 +1,46 @@
+"""Fill the report's template, and write it."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import jinja2
+
+from surgwf_ros.inference.models import Models
+from surgwf_ros.inference.options import Options
+from surgwf_ros.outputs.report.charts import case_charts
+from surgwf_ros.outputs.report.content import CaseSection, ScoreSection
+
+_MOST_ALERTS = 200  # It bounds the page's size. alerts.csv has them all.
+
+
+def write_page(
+    path: Path, models: Models, options: Options, cases: Sequence[CaseSection], scores: ScoreSection | None
+) -> None:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).parent),
+        autoescape=True,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"clock": _clock, "words": _words}
+    page = environment.get_template("report.html.jinja").render(
+        bundles=models.bundles,
+        ontology=models.ontology,
+        options=options,
+        cases=[(case, case_charts(case, models.ontology)) for case in cases],
+        scores=scores,
+        most_alerts=_MOST_ALERTS,
+    )
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(page, encoding="utf-8")
+
+
+def _clock(seconds: float) -> str:
+    """Write M:SS, or H:MM:SS from an hour on."""
+    total_minutes, second = divmod(max(0, round(seconds)), 60)
+    hour, minute = divmod(total_minutes, 60)
+    return f"{hour}:{minute:02}:{second:02}" if hour else f"{minute}:{second:02}"
+
+
+def _words(name: str) -> str:
+    return name.replace("_", " ")
