@@ -15,13 +15,14 @@ import numpy as np
 import yaml
 
 from benchmarks.common import EncoderMemory, print_table
-from surgwf_ros.data.dataset import Dataset, load_dataset
+from surgwf_ros.data.dataset import Dataset
+from surgwf_ros.data.loading import load_dataset
 from surgwf_ros.evaluation.comparison import UNDER_EFFECTIVE, Comparison
 from surgwf_ros.evaluation.metrics import compute_metrics
-from surgwf_ros.evaluation.run import run
 from surgwf_ros.evaluation.scores import frame_scores
 from surgwf_ros.inference.models import Models
 from surgwf_ros.inference.pipeline import Options, Pipeline
+from surgwf_ros.outputs.run import run
 from surgwf_ros.outputs.timeline import Timeline
 from surgwf_ros.runtimes.backends import Backend
 from surgwf_ros.training.plan import Job
@@ -78,7 +79,7 @@ def folds(name: str, folder: Path, scratch: Path) -> Iterator[Dataset]:
 
 def score(pipeline: Pipeline, dataset: Dataset) -> dict[str, float]:
     (case,), timeline = dataset.split("test"), Timeline(detailed=True)
-    statuses = [step.row["status"] for step in run(pipeline, case.open(), timeline, case.id)]
+    statuses = [step.row.status.name.lower() for step in run(pipeline, case.open(), timeline, case.id)]
     comparison = Comparison(case.id, case.labels, timeline)
     found = compute_metrics([comparison], pipeline.models.ontology, pipeline.options)
     scores = {

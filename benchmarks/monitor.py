@@ -16,8 +16,8 @@ from surgwf_ros.data.simulator.script import Plan, Script
 from surgwf_ros.evaluation.alert_scores import true_cycles
 from surgwf_ros.evaluation.comparison import Comparison
 from surgwf_ros.evaluation.metrics import compute_metrics
-from surgwf_ros.evaluation.run import describe
 from surgwf_ros.inference.pipeline import Options, Pipeline
+from surgwf_ros.outputs.run import describe
 from surgwf_ros.outputs.timeline import Timeline
 
 FIRST_SEED = 500_000

@@ -6,11 +6,12 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.fixtures import Fixtures, Row, yes
-from surgwf_ros.data.dataset import Dataset, load_dataset
+from surgwf_ros.data.dataset import Dataset
+from surgwf_ros.data.loading import load_dataset
 from surgwf_ros.evaluation.comparison import Comparison
 from surgwf_ros.evaluation.metrics import compute_metrics
-from surgwf_ros.evaluation.run import run
 from surgwf_ros.inference.pipeline import Options, Pipeline
+from surgwf_ros.outputs.run import run
 from surgwf_ros.outputs.timeline import Timeline
 
 
@@ -20,7 +21,9 @@ def answers(dataset: Dataset, options: Options) -> tuple[list[list[str]], float]
     for case in dataset.split("test"):
         cases.append(Comparison(case.id, case.labels, Timeline()))
         steps = run(pipeline, case.open(), cases[-1].timeline, case.id, case.entry.stereo)
-        labels += [[step.row[level] for level in pipeline.models.ontology.levels] for step in steps]
+        labels += [
+            [step.row.labels[level].name for level in pipeline.models.ontology.levels] for step in steps
+        ]
     return labels, compute_metrics(cases, pipeline.models.ontology, options)["accuracy"]
 
 

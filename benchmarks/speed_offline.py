@@ -16,8 +16,9 @@ from benchmarks.fixtures import Fixtures, Row, ratio_row
 from surgwf_ros.data.dataset import Case, CaseEntry
 from surgwf_ros.data.recordings.open import open_recording
 from surgwf_ros.data.recordings.video import VideoWriter
-from surgwf_ros.evaluation.analyze import Extras, analyze
+from surgwf_ros.evaluation.analyze import analyze
 from surgwf_ros.frames.decode import COMPRESSED_IMAGE, IMAGE
+from surgwf_ros.outputs.results import Extras
 from surgwf_ros.training.features import FeatureCache
 
 FPS, RATE_HZ = 25, 5

@@ -36,7 +36,7 @@ def simulate(arguments: Namespace) -> None:
 
 
 def train(arguments: Namespace) -> None:
-    from surgwf_ros.data.dataset import load_dataset
+    from surgwf_ros.data.loading import load_dataset
     from surgwf_ros.runtimes.backends import Backend
     from surgwf_ros.training.presets import load_preset
 
@@ -79,7 +79,7 @@ def import_pmnet(arguments: Namespace) -> None:
 
 def calibrate(arguments: Namespace) -> None:
     check_target(arguments.out, overwrite=arguments.overwrite)
-    from surgwf_ros.data.dataset import load_dataset
+    from surgwf_ros.data.loading import load_dataset
     from surgwf_ros.inference.pipeline import Options
     from surgwf_ros.training import calibrate as calibration
 

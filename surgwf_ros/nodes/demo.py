@@ -10,7 +10,6 @@ from pathlib import Path
 from surgwf_ros.data.simulator.export import SimulatedRecording, true_labels
 from surgwf_ros.data.simulator.script import demo_script
 from surgwf_ros.errors import InputError
-from surgwf_ros.evaluation.predictions import Listener
 from surgwf_ros.evaluation.report import ReportCase, write_report
 from surgwf_ros.inference.pipeline import Options, Pipeline
 from surgwf_ros.msg import BlockingAlert, PringleState, WorkflowState
@@ -18,6 +17,7 @@ from surgwf_ros.nodes.context import ros
 from surgwf_ros.nodes.qos import latched
 from surgwf_ros.nodes.replay import ReplayNode
 from surgwf_ros.nodes.watch import WatchNode
+from surgwf_ros.outputs.listener import Listener
 
 _NAMESPACE = "/surgwf_demo"
 _PARAMETERS = {"rate_hz": 1.5, "reperfusion_min_s": 30.0}  # The case is minutes long, not hours.
@@ -58,12 +58,12 @@ def run_demo(report: Path, speed: float) -> None:
 
         try:
             replay, watch, listener = ReplayNode(namespace=namespace), WatchNode(namespace), Listener()
-            for kind, topic in (
-                (WorkflowState, "workflow_state"),
-                (PringleState, "pringle_state"),
-                (BlockingAlert, "blocking_alert"),
+            for kind, topic, callback in (
+                (WorkflowState, "workflow_state", listener.on_workflow),
+                (PringleState, "pringle_state", listener.on_pringle),
+                (BlockingAlert, "blocking_alert", listener.on_alert),
             ):
-                watch.create_subscription(kind, topic, listener.hear, latched(100))
+                watch.create_subscription(kind, topic, callback, latched(100))
             replay.spinner.add_node(watch)
             with watch.showing():
                 recording = SimulatedRecording(script, _PARAMETERS["rate_hz"])

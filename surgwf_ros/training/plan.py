@@ -74,7 +74,7 @@ class Plan:
                 f"no train case labels the {ontology.hierarchy[-1]}; label it, or leave it out of the ontology"
             )
         self.ontology = ontology.only(phases=phases, hierarchy=hierarchy)
-        self.boxed = phases and "box" in labelled
+        self.boxed = phases and any(self.cases[index].boxes for index in self.train)
         self.spec = heads.model_copy(
             update={
                 "pmnet": heads.pmnet if phases else None,

@@ -1,6 +1,7 @@
 """The parts of a bundle that are fitted directly: means, region, probe, dynamics and the domain check."""
 
 from collections.abc import Sequence
+from dataclasses import astuple
 
 import numpy as np
 import torch
@@ -31,12 +32,12 @@ def sample_features(cases: Sequence[CaseFeatures]) -> np.ndarray:
 def fit_region(cases: Sequence[CaseFeatures]) -> np.ndarray | None:
     """Fit a logistic regression of whether a cell lies in the labelled box. Return its weights, then its bias."""
     inputs, inside = [], []
-    boxed = [case for case in cases if case.case.labels.get("box")]
+    boxed = [case for case in cases if case.case.boxes]
     for case in boxed:
-        boxes = case.case.labels["box"].at(case.times)
+        boxes = case.case.boxes.at(case.times)
         frames = np.flatnonzero(boxes != "")
         for frame in frames[:: 1 + len(frames) * len(boxed) // _BOXES]:
-            geometry, box = case.rows["geometry"][frame], np.array(boxes[frame].split(), float).reshape(2, 2)
+            geometry, box = case.rows["geometry"][frame], np.array(astuple(boxes[frame])).reshape(2, 2)
             box = box if box.max() <= 1 else box / geometry[4:6]
             box = (box - geometry[:2]) / (geometry[2:4] - geometry[:2])
             # A box smaller than a cell still claims the cell that it is in.

@@ -9,15 +9,15 @@ from support import agreement
 
 from surgwf_ros.bundles import modules
 from surgwf_ros.case.workflow import Status, Workflow
-from surgwf_ros.data.dataset import load_dataset
+from surgwf_ros.data.loading import load_dataset
 from surgwf_ros.data.recordings.open import open_recording
 from surgwf_ros.data.simulator.camera import Camera
 from surgwf_ros.data.simulator.export import SimulatedRecording, true_labels
 from surgwf_ros.data.simulator.script import Plan, Script
 from surgwf_ros.evaluation.comparison import Comparison
 from surgwf_ros.evaluation.metrics import compute_metrics
-from surgwf_ros.evaluation.run import run
 from surgwf_ros.inference.pipeline import Options, Pipeline
+from surgwf_ros.outputs.run import run
 from surgwf_ros.outputs.timeline import Timeline
 from surgwf_ros.training.corpus import Corpus
 from surgwf_ros.training.features import FeatureCache
@@ -117,7 +117,8 @@ def test_an_unseen_simulated_case_is_recognised(pipeline):
         for path in pipeline.models.ontology.path_ids
     }
     for step in run(pipeline, SimulatedRecording(script, 1), timeline, "unseen"):
-        assert not step.row["activity"] or (step.row["step"], step.row["task"], step.row["activity"]) in paths
+        answer = tuple(step.row.labels[level].name for level in ("step", "task", "activity"))
+        assert not answer[-1] or answer in paths
     truth = true_labels(script)
     metrics = compute_metrics(
         [Comparison("unseen", truth, timeline)], pipeline.models.ontology, pipeline.options
