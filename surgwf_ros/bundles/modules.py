@@ -7,9 +7,9 @@ from torch import nn
 from surgwf_ros.bundles.bundle import Arrays, Bundle, Manifest
 from surgwf_ros.errors import InputError
 from surgwf_ros.networks.encoder import Encoder
-from surgwf_ros.networks.heads import Heads
-from surgwf_ros.networks.release import ReleasedPmNet
 from surgwf_ros.networks.specs import EncoderSpec
+
+_ERROR_LENGTH = 300  # torch lists every tensor that does not fit, which can fill pages.
 
 
 def to_arrays(module: nn.Module) -> dict[str, np.ndarray]:
@@ -17,12 +17,11 @@ def to_arrays(module: nn.Module) -> dict[str, np.ndarray]:
 
 
 def load_weights(module: nn.Module, weights: Arrays) -> None:
+    tensors = {name: torch.from_numpy(array) for name, array in weights.items()}
     try:
-        module.load_state_dict(
-            {name: torch.from_numpy(array) for name, array in weights.items()}, assign=True
-        )
+        module.load_state_dict(tensors, assign=True)
     except RuntimeError as error:
-        raise InputError(f"the weights do not fit bundle.yaml: {str(error)[:300]}") from None
+        raise InputError(f"the weights do not fit bundle.yaml: {str(error)[:_ERROR_LENGTH]}") from None
 
 
 def build_encoder(spec: EncoderSpec, weights: Arrays | None, sha256: str | None = None) -> Encoder:
@@ -37,7 +36,7 @@ def build_encoder(spec: EncoderSpec, weights: Arrays | None, sha256: str | None 
 
 def build_heads(manifest: Manifest, weights: Arrays | None) -> nn.Module:
     spec = manifest.heads
-    heads = ReleasedPmNet() if spec.released else Heads(spec, manifest.ontology, manifest.features)
+    heads = spec.family.build(spec, manifest.ontology, manifest.features)
     if weights is not None:
         load_weights(heads, weights)
     return heads.eval()

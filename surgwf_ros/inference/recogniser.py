@@ -3,68 +3,102 @@
 import numpy as np
 
 from surgwf_ros.bundles.bundle import Bundle
-from surgwf_ros.case.workflow import Status, Workflow
+from surgwf_ros.case.workflow import Label, Status, Workflow
 from surgwf_ros.frames.usability import Condition
 from surgwf_ros.frames.view import Box, View
 from surgwf_ros.inference.decoder import Decoder
 from surgwf_ros.inference.domain import Domain
+from surgwf_ros.inference.history import History, Window
 from surgwf_ros.inference.two_rate import TwoRateHistory
 from surgwf_ros.inference.window import GridHistory
+from surgwf_ros.networks.families import Sampling
 from surgwf_ros.pringle.evidence import Evidence, Region, RegionSource
 from surgwf_ros.runtimes.encoding import Encoded, Runner
 
 
+def _make_history(bundle: Bundle) -> History:
+    spec = bundle.manifest.heads
+    match spec.family.sampling:
+        case Sampling.TIME_GRID:
+            return GridHistory(spec, bundle.statistics)
+        case Sampling.TWO_RATE:
+            return TwoRateHistory()
+
+
 class Recogniser:
     def __init__(self, bundle: Bundle, heads: Runner, *, rate_hz: float, region_box: Box | None) -> None:
-        self.manifest = manifest = bundle.manifest
-        self._heads, self._region_box = heads, region_box
+        manifest = bundle.manifest
+        self.manifest = manifest
+        self._heads = heads
+        self._output_names = manifest.heads.outputs
+        self._region_box = region_box
         self._spacing_s = max(1 / rate_hz, manifest.heads.stride_s)
         self._domain = Domain(bundle.statistics) if bundle.validated else None
-        self._history = (
-            TwoRateHistory() if manifest.heads.released else GridHistory(manifest.heads, bundle.statistics)
-        )
+        self._history = _make_history(bundle)
         self._decoder = Decoder(manifest, bundle.statistics)
-        self._source = RegionSource.LEARNED if "region" in bundle.statistics else RegionSource.FIXED
-        self._unfamiliar = f"the view is unlike the training data of {bundle.folder.name}" + (
-            ", which knows only the simulator" if manifest.training.simulated else ""
-        )
-        self._handled_s: float | None = None  # Since when the network has seen the clamp being handled.
+        self._region_source = RegionSource.LEARNED if "region" in bundle.statistics else RegionSource.FIXED
+        self._out_of_domain_reason = f"the view is unlike the training data of {bundle.folder.name}"
+        if manifest.training.simulated:
+            self._out_of_domain_reason += ", which knows only the simulator"
+        self._manoeuvre_since_s: float | None = None
         self.logits: dict[str, np.ndarray] = {}  # Of the last frame that was in domain.
 
     def step(
         self, time_s: float, view: View, frame: Encoded, condition: Condition
     ) -> tuple[Workflow, Evidence | None]:
-        """Recognise a usable frame. One that is out of domain leaves no trace."""
-        manifest = self.manifest
-        if self._domain and not self._domain.distance(frame.features) <= (manifest.domain_threshold or 0):
-            return Workflow(
-                Status.OUT_OF_DOMAIN, "; ".join(filter(None, (self._unfamiliar, condition.value)))
-            ), None
-        window, box, colour = self._history.push(
-            time_s, frame, self._region_box and view.from_source(self._region_box)
-        )
-        outputs = self._heads(window[None, :, : manifest.features], window[None, :, manifest.features :])
-        self.logits = {name: output[0] for name, output in zip(manifest.heads.outputs, outputs, strict=True)}
-        if not all(np.isfinite(logits).all() for logits in self.logits.values()):
-            raise FloatingPointError("the network's output is not finite")
+        """Recognise a usable frame. One that is out of domain changes no state."""
+        if not self._in_domain(frame):
+            reason = self._out_of_domain_reason
+            if condition.value:
+                reason += f"; {condition.value}"
+            return Workflow(Status.OUT_OF_DOMAIN, reason), None
+        fixed_box = view.from_source(self._region_box) if self._region_box else None
+        window = self._history.push(time_s, frame, fixed_box)
+        self._run_heads(window)
         workflow = self._decoder.update(time_s, self.logits)
         phase = workflow.label("phase")
-        self._history.note(phase.id)
-        if manifest.ontology.clamp is None:
+        self._history.record_phase(phase.id)
+        if self.manifest.ontology.clamp is None:
             return workflow, None
-        if int(self.logits["phase"].argmax()) not in manifest.ontology.manoeuvres:
-            self._handled_s = None
-        elif self._handled_s is None:
-            self._handled_s = time_s
-        grey = condition is Condition.GREY
-        untaught = "" if manifest.blocking else "the model has not seen both good and failed clamps"
-        return workflow, Evidence(
-            role=manifest.ontology.roles.get(phase.id),
+        return workflow, self._clamp_evidence(time_s, phase, view, window, condition)
+
+    def _in_domain(self, frame: Encoded) -> bool:
+        if self._domain is None:
+            return True
+        return self._domain.distance(frame.features) <= (self.manifest.domain_threshold or 0)
+
+    def _run_heads(self, window: Window) -> None:
+        width = self.manifest.features
+        outputs = self._heads(window.rows[None, :, :width], window.rows[None, :, width:])
+        self.logits = {name: output[0] for name, output in zip(self._output_names, outputs, strict=True)}
+        if not all(np.isfinite(logits).all() for logits in self.logits.values()):
+            raise FloatingPointError("the network's output is not finite")
+
+    def _clamp_evidence(
+        self, time_s: float, phase: Label, view: View, window: Window, condition: Condition
+    ) -> Evidence:
+        blocking = self.manifest.blocking
+        ineffective = None
+        region = None
+        if condition is not Condition.GREY:  # Both depend on colour.
+            ineffective = self._decoder.ineffective(phase.id, self.logits["blocking"])
+            region = Region(self._region_source, view.to_source(window.box), tuple(window.colour.tolist()))
+        return Evidence(
+            role=self.manifest.ontology.roles.get(phase.id),
             confidence=phase.confidence,
-            ineffective=None if grey else self._decoder.ineffective(phase.id, self.logits["blocking"]),
-            no_verdict=untaught or condition.value,
-            settle_s=manifest.blocking.settle_s if manifest.blocking else 0.0,
-            region=None if grey else Region(self._source, view.to_source(box), tuple(colour.tolist())),
-            lag_s=0.0 if self._handled_s is None else time_s - self._handled_s,
+            ineffective=ineffective,
+            no_verdict=condition.value if blocking else "the model has not seen both good and failed clamps",
+            settle_s=blocking.settle_s if blocking else 0.0,
+            region=region,
+            lag_s=self._track_manoeuvre(time_s),
             spacing_s=self._spacing_s,
         )
+
+    def _track_manoeuvre(self, time_s: float) -> float:
+        """Return for how long the unfiltered phase has been one that closes or opens the clamp."""
+        if int(self.logits["phase"].argmax()) not in self.manifest.ontology.manoeuvres:
+            self._manoeuvre_since_s = None
+            return 0.0
+        if self._manoeuvre_since_s is None:
+            self._manoeuvre_since_s = time_s
+        return time_s - self._manoeuvre_since_s

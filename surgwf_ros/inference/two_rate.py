@@ -5,77 +5,118 @@ eighth of them. Live, the model's own phase has to set the rate.
 """
 
 from collections import deque
+from enum import Enum, auto
 
 import cv2
 import numpy as np
 
 from surgwf_ros.frames.view import Box
-from surgwf_ros.networks.specs import IMAGENET_MEAN, IMAGENET_STD
+from surgwf_ros.inference.history import Window
+from surgwf_ros.networks.specs import IMAGENET
 from surgwf_ros.runtimes.encoding import Encoded
 
-KNOTTING, RELEASING = 1, 3
-_FRAMES, _EVERY, _CASE_LENGTH = 20, 8, 501
-_FAST_S, _SLOW_S = 1 / 3, 3.0
-# A real operation waits far longer than a PmLR50 clip does, so progress waits too: before Knotting,
-# while clamped, and after Releasing.
-_PROGRESS_CAPS = (0.15, 0.85, 1.0)
-_RESTART_AFTER_S = 60.0
-_STALE_S = 60.0
+# Positions among the checkpoint's phases.
+KNOTTING = 1
+RELEASING = 3
+
+_WINDOW_FRAMES = 20
+_WINDOW_STEP = 8
+_CASE_FRAMES = 501  # Progress is a frame's position in the sequence, as a share of this.
+_FAST_PERIOD_S = 1 / 3
+_SLOW_PERIOD_S = 3.0
+# A slow stream repeats its frames to fill the sequence, but a wait longer than these is left unfilled.
+_LONGEST_FAST_WAIT_S = 1.5
+_LONGEST_SLOW_WAIT_S = 2 * _SLOW_PERIOD_S
+_ROUNDING_S = 1e-3
+_RESTART_AFTER_S = 60.0  # A PmLR50 clip has one clamp, so a new sequence begins this long after Releasing.
+_STALE_S = 60.0  # Frames from before a longer gap are dropped.
 _CENTRE: Box = (0.25, 0.25, 0.75, 0.75)
+
+
+class _Stage(Enum):
+    BEFORE_CLAMP = auto()
+    CLAMPED = auto()
+    AFTER_RELEASE = auto()
+
+
+# A real operation stays in each stage far longer than a PmLR50 clip does, so progress stops at these shares.
+_PROGRESS_CAPS = {_Stage.BEFORE_CLAMP: 0.15, _Stage.CLAMPED: 0.85, _Stage.AFTER_RELEASE: 1.0}
+
+
+def _last_position(stage: _Stage) -> int:
+    return int(_PROGRESS_CAPS[stage] * _CASE_FRAMES)
+
+
+def _pixel_span(start: float, end: float, size: int) -> slice:
+    """Turn fractions of a side into at least one of its pixels."""
+    first, last = (round(min(1.0, max(0.0, edge)) * size) for edge in (start, end))
+    first = min(first, size - 1)
+    return slice(first, max(last, first + 1))
+
+
+def _mean_colour(picture: np.ndarray) -> np.ndarray:
+    return np.array(cv2.mean(picture)[:3])
 
 
 def box_colour(picture: np.ndarray, box: Box) -> np.ndarray:
     height, width = picture.shape[:2]
-    x1, y1, x2, y2 = (
-        round(min(1.0, max(0.0, v)) * size) for v, size in zip(box, (width, height) * 2, strict=True)
-    )
-    x1, y1 = min(x1, width - 1), min(y1, height - 1)
-    return np.array(cv2.mean(picture[y1 : max(y2, y1 + 1), x1 : max(x2, x1 + 1)])[:3])
+    x1, y1, x2, y2 = box
+    return _mean_colour(picture[_pixel_span(y1, y2, height), _pixel_span(x1, x2, width)])
 
 
 def release_colour(picture: np.ndarray, in_box: np.ndarray) -> np.ndarray:
     """Add the normalised mean colours of the whole picture and of the box."""
-    return ((np.array(cv2.mean(picture)[:3]) + in_box) / 255 - 2 * np.array(IMAGENET_MEAN)) / IMAGENET_STD
+    return ((_mean_colour(picture) + in_box) / 255 - 2 * np.array(IMAGENET.mean)) / IMAGENET.std
 
 
 class TwoRateHistory:
     def __init__(self) -> None:
-        self._rows: deque[np.ndarray] = deque(maxlen=_EVERY * (_FRAMES - 1))
+        self._sequence: deque[np.ndarray] = deque(maxlen=_WINDOW_STEP * (_WINDOW_FRAMES - 1))
         self._newest: np.ndarray | None = None
-        self._now_s = self._kept_s = self._manoeuvre_s = -np.inf
-        self._stage = self._index = 0
+        self._now_s = -np.inf
+        self._last_kept_s = -np.inf
+        self._last_manoeuvre_s = -np.inf
+        self._stage = _Stage.BEFORE_CLAMP
+        self._position = 0
 
-    def push(
-        self, time_s: float, frame: Encoded, fixed_box: Box | None
-    ) -> tuple[np.ndarray, Box, np.ndarray]:
-        """Add a frame. Return the window that it closes, and its region's box and colour."""
-        if self._stage == 2 and time_s - self._manoeuvre_s > _RESTART_AFTER_S:
-            self._stage = self._index = 0
-            self._rows.clear()
+    def push(self, time_s: float, frame: Encoded, fixed_box: Box | None) -> Window:
+        """Add a frame, and return the window that ends with it."""
+        if self._stage is _Stage.AFTER_RELEASE and time_s - self._last_manoeuvre_s > _RESTART_AFTER_S:
+            self._stage = _Stage.BEFORE_CLAMP
+            self._position = 0
+            self._sequence.clear()
         if time_s - self._now_s > _STALE_S:
-            self._rows.clear()
+            self._sequence.clear()
+        self._now_s = time_s
         box = fixed_box or _CENTRE
         colour = box_colour(frame.picture, box)
-        extras = [*release_colour(frame.picture, colour), self._index / _CASE_LENGTH]
-        self._now_s, self._newest = time_s, np.concatenate([frame.features, extras], dtype=np.float32)
-        window = [self._newest]
-        for back in range(_EVERY, _EVERY * _FRAMES, _EVERY):
-            window.append(self._rows[-back] if back <= len(self._rows) else window[-1])
-        return np.array(window[::-1]), box, colour
+        extras = [*release_colour(frame.picture, colour), self._position / _CASE_FRAMES]
+        self._newest = np.concatenate([frame.features, extras], dtype=np.float32)
+        rows = [self._newest]
+        for back in range(_WINDOW_STEP, _WINDOW_STEP * _WINDOW_FRAMES, _WINDOW_STEP):
+            rows.append(self._sequence[-back] if back <= len(self._sequence) else rows[-1])
+        return Window(np.array(rows[::-1]), box, colour)
 
-    def note(self, phase: int) -> None:
+    def record_phase(self, phase: int) -> None:
         """Keep the newest frame if the sequence is due for one in this phase."""
-        assert self._newest is not None
-        period_s = _SLOW_S
+        if phase == KNOTTING:
+            if self._stage is _Stage.AFTER_RELEASE:
+                self._position = _last_position(_Stage.BEFORE_CLAMP)
+            self._stage = _Stage.CLAMPED
+        elif phase == RELEASING:
+            self._stage = _Stage.AFTER_RELEASE
         if phase in (KNOTTING, RELEASING):
-            period_s, self._manoeuvre_s = _FAST_S, self._now_s
-            if phase == KNOTTING and self._stage == 2:
-                self._index = int(_PROGRESS_CAPS[0] * _CASE_LENGTH)
-            self._stage = 1 if phase == KNOTTING else 2
-        waited_s = self._now_s - self._kept_s
-        if waited_s > 2 * _SLOW_S or (period_s == _FAST_S and waited_s > 1.5):
-            self._kept_s = self._now_s - period_s
-        while self._now_s - self._kept_s >= period_s - 1e-3:  # A slow stream repeats its frames.
-            self._kept_s += period_s
-            self._rows.append(self._newest)
-            self._index = min(self._index + 1, int(_PROGRESS_CAPS[self._stage] * _CASE_LENGTH))
+            self._last_manoeuvre_s = self._now_s
+            self._extend_sequence(_FAST_PERIOD_S, _LONGEST_FAST_WAIT_S)
+        else:
+            self._extend_sequence(_SLOW_PERIOD_S, _LONGEST_SLOW_WAIT_S)
+
+    def _extend_sequence(self, period_s: float, longest_wait_s: float) -> None:
+        """Append the newest frame once for each period that has passed."""
+        assert self._newest is not None
+        if self._now_s - self._last_kept_s > longest_wait_s:
+            self._last_kept_s = self._now_s - period_s
+        while self._now_s - self._last_kept_s >= period_s - _ROUNDING_S:
+            self._last_kept_s += period_s
+            self._sequence.append(self._newest)
+            self._position = min(self._position + 1, _last_position(self._stage))

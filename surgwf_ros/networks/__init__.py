@@ -1,1 +1,1 @@
-"""The PyTorch networks. Only `specs` can be imported without torch."""
+"""The PyTorch networks. Only `specs` and `families` can be imported without torch."""

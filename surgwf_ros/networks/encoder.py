@@ -5,11 +5,14 @@ import hashlib
 import timm
 import torch
 from huggingface_hub import try_to_load_from_cache
+from timm.layers import SelectAdaptivePool2d
 from torch import Tensor, nn
 from torch.nn import functional
 
 from surgwf_ros.errors import InputError
-from surgwf_ros.networks.specs import GRID, IMAGENET_MEAN, IMAGENET_STD, EncoderSpec
+from surgwf_ros.networks.specs import GRID, IMAGENET, EncoderSpec, Normalisation
+
+_TIMM_POOLING = {"mean": "fast_avg", "max": "fast_max"}  # The fast layers are plain reductions.
 
 
 class Encoder(nn.Module):
@@ -20,17 +23,18 @@ class Encoder(nn.Module):
 
     def __init__(self, spec: EncoderSpec, *, pretrained: bool) -> None:
         super().__init__()
-        self.pooling = spec.pooling
-        self.backbone = _create(spec.name, pretrained)
-        for name, values in (("mean", IMAGENET_MEAN), ("std", IMAGENET_STD)):
-            self.register_buffer(name, 255 * torch.tensor(values).view(1, 3, 1, 1), persistent=False)
+        self.backbone = _create_backbone(spec.name, pretrained)
+        self.pool = SelectAdaptivePool2d(pool_type=_TIMM_POOLING[spec.pooling], flatten=True)
+        mean, std = spec.normalisation or IMAGENET
+        self.register_buffer("mean", 255 * torch.tensor(mean).view(1, 3, 1, 1), persistent=False)
+        self.register_buffer("std", 255 * torch.tensor(std).view(1, 3, 1, 1), persistent=False)
         self.eval()
 
     def forward(self, pictures: Tensor) -> tuple[Tensor, Tensor]:
         x = (pictures.permute(0, 3, 1, 2).to(self.mean.dtype) - self.mean) / self.std
         last, (middle,) = self.backbone.forward_intermediates(x, indices=[-2])  # type: ignore[operator]
-        features = last.amax((2, 3)) if self.pooling == "max" else last.mean((2, 3))
-        return features, functional.adaptive_avg_pool2d(middle, GRID).permute(0, 2, 3, 1)
+        cells = functional.adaptive_avg_pool2d(middle, GRID).permute(0, 2, 3, 1)
+        return self.pool(last), cells
 
     def digest(self) -> str:
         """Hash the weights."""
@@ -41,10 +45,25 @@ class Encoder(nn.Module):
         return digest.hexdigest()
 
 
-def _create(name: str, pretrained: bool) -> nn.Module:
+def with_pretrained_normalisation(spec: EncoderSpec) -> EncoderSpec:
+    """Record the normalisation that timm gives for the pretrained weights, unless `spec` has its own."""
+    if spec.normalisation:
+        return spec
+    try:
+        config = timm.get_pretrained_cfg(spec.name, allow_unregistered=False)
+    except RuntimeError:  # An unknown name, which building the encoder reports.
+        return spec
+    assert config is not None
+    normalisation = Normalisation._make([tuple(config.mean), tuple(config.std)])
+    if normalisation == IMAGENET:
+        return spec
+    return spec.model_copy(update={"normalisation": normalisation})
+
+
+def _create_backbone(name: str, pretrained: bool) -> nn.Module:
     if not timm.is_model(name):
         raise InputError(f"timm has no encoder named {name!r}")
-    # Weights that are on disk already are loaded with no word to the hub.
+    # Weights that are on disk already are loaded without contacting the hub.
     cached = try_to_load_from_cache(f"timm/{name}", "model.safetensors") if pretrained else None
     try:
         overlay = {"file": cached} if isinstance(cached, str) else None

@@ -1,15 +1,25 @@
 """The sizes of the networks, as presets and bundles state them."""
 
 import math
-from typing import Literal, Self
+from typing import Any, Literal, NamedTuple, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, PositiveFloat, SerializerFunctionWrapHandler, model_serializer, model_validator
 
+from surgwf_ros.networks.families import Family, NativeFamily, ReleasedFamily
 from surgwf_ros.settings import Settings
 
-IMAGENET_MEAN = (0.485, 0.456, 0.406)
-IMAGENET_STD = (0.229, 0.224, 0.225)
 GRID = 8  # The region is located on GRID x GRID cells.
+
+
+class Normalisation(NamedTuple):
+    """The mean and standard deviation of R, G and B that an encoder expects, on a scale of 0 to 1."""
+
+    mean: tuple[float, float, float]
+    std: tuple[PositiveFloat, PositiveFloat, PositiveFloat]
+
+
+# Part of the bundle format, and needed without torch, so it is not imported from timm.
+IMAGENET = Normalisation(mean=(0.485, 0.456, 0.406), std=(0.229, 0.224, 0.225))
 
 
 class EncoderSpec(Settings):
@@ -18,19 +28,28 @@ class EncoderSpec(Settings):
     width: int = Field(256, ge=64, le=1024)
     pooling: Literal["mean", "max"] = "mean"
     smooth: bool = True  # False resizes bilinearly, with aliasing, as the PmNet authors do.
+    normalisation: Normalisation | None = None  # None is ImageNet's. Training sets any other from timm.
+
+    @model_serializer(mode="wrap")
+    def _omit_absent_normalisation(self, serialise: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        """Keep the text, and so the id, of bundles that have no such key."""
+        values = serialise(self)
+        if self.normalisation is None:
+            values.pop("normalisation", None)
+        return values
 
 
 class PmNetSpec(Settings):
     width: int = Field(gt=0, le=4096)
     attention_heads: int = Field(4, gt=0)
     attention_layers: int = Field(4, gt=0, le=16)
-    clip: int = Field(4, gt=1)
+    clip: int = Field(4, gt=1)  # Frames in a clip.
     ssm_blocks: int = Field(2, gt=0, le=16)
     ssm_state: int = Field(16, gt=0, le=256)
     dropout: float = Field(0.0, ge=0, lt=1)
-    mte: bool = True
-    csm: bool = True
-    cps: bool = True
+    mte: bool = True  # Masked Temporal Encoding
+    csm: bool = True  # Compressed Sequence Modeling
+    cps: bool = True  # Contrastive Prototype Separation
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -41,14 +60,14 @@ class PmNetSpec(Settings):
 
 class HierarchySpec(Settings):
     width: int = Field(gt=0, le=4096)
-    min_affinity: float = Field(0.3, ge=0, lt=1)
+    min_affinity: float = Field(0.3, ge=0, lt=1)  # Frames with a lower cosine are not joined.
     dropout: float = Field(0.0, ge=0, lt=1)
     gate: bool = True
     graph: bool = True
 
 
 def swap_count(clips: int) -> int:
-    """Count the token swaps that let every clip reach every other."""
+    """Count the token swaps that let every clip reach every other: the least n with 1 + … + n >= clips - 1."""
     return math.ceil((math.sqrt(8 * clips - 7) - 1) / 2)
 
 
@@ -60,7 +79,7 @@ class HeadsSpec(Settings):
     centre: float = Field(0.0, ge=0, le=1)  # How much of the case's running mean feature is subtracted.
     pmnet: PmNetSpec | None = None
     hierarchy: HierarchySpec | None = None
-    released: bool = False  # The network of the PmNet authors' checkpoint, in place of the above.
+    released: bool = False  # How format 1 stores the family. Code asks `family` instead.
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -69,13 +88,15 @@ class HeadsSpec(Settings):
         return self
 
     @property
+    def family(self) -> Family:
+        return ReleasedFamily() if self.released else NativeFamily()
+
+    @property
     def extras(self) -> int:
         """Count the numbers that go with each frame's features."""
-        return 4 if self.released else 6
+        return self.family.extras
 
     @property
     def outputs(self) -> tuple[str, ...]:
         """Name the logits that the heads return, in order."""
-        return ("phase", "blocking") * bool(self.pmnet or self.released) + ("gate", "path") * bool(
-            self.hierarchy
-        )
+        return self.family.outputs(self)

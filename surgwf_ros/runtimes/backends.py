@@ -83,8 +83,7 @@ class Backend:
         manifest, heads = bundle.manifest, bundle.manifest.heads
         examples = [np.ones((1, heads.frames, n), np.float32) for n in (manifest.features, heads.extras)]
         key = manifest.sha256["heads"] + manifest.model_dump_json(include={"heads", "ontology", "features"})
-        # Only our own PmNet has had its answers in int8 checked on real surgery.
-        checked = not (heads.released or heads.hierarchy)
+        checked = heads.family.int8_checked(heads)
         wanted = self.precision == "half" or (self.precision == "auto" and checked)
         int8 = wanted and platform.machine() == "x86_64"
         return self.compile(_builder(bundle, "heads"), examples, key, int8=int8)

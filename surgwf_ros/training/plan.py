@@ -10,6 +10,7 @@ import numpy as np
 from surgwf_ros.bundles.bundle import BlockingSpec, Bundle, Manifest, Provenance
 from surgwf_ros.data.dataset import Dataset
 from surgwf_ros.errors import InputError
+from surgwf_ros.networks.encoder import with_pretrained_normalisation
 from surgwf_ros.runtimes.backends import Backend
 from surgwf_ros.training.corpus import Corpus
 from surgwf_ros.training.features import CaseFeatures
@@ -37,7 +38,11 @@ class Job:
 class Plan:
     def __init__(self, job: Job) -> None:
         self.job = job
-        self.preset = inherit_sizes(job.preset, job.source) if job.source else job.preset
+        if job.source:
+            self.preset = inherit_sizes(job.preset, job.source)
+        else:
+            encoder = with_pretrained_normalisation(job.preset.encoder)
+            self.preset = job.preset.model_copy(update={"encoder": encoder})
         self.recipe = self.preset.recipe
         self.end_to_end = self.recipe.mode == "end-to-end"
         self.cases = job.dataset.split("train", "val")

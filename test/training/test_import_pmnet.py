@@ -81,9 +81,10 @@ def test_the_inputs_stay_in_range_through_three_long_cycles():
             window, _, _ = history.push(
                 time_s, Encoded(np.array([time_s]), None, None, np.zeros((4, 4, 3), np.uint8)), None
             )
-            history.note(phase)
+            history.record_phase(phase)
             assert 0 <= window[-1, -1] <= 1
-            at_knotting += [window[-1, -1]] * (phase == 1 and step == 0)
+            if phase == 1 and step == 0:
+                at_knotting.append(window[-1, -1])
         if seconds > 1000:  # Every eighth frame, at one in three seconds.
             assert np.diff(window[:-1, 0]) == pytest.approx(24, abs=0.5)
         elif phase == 1:
