@@ -4,7 +4,8 @@ import numpy as np
 import torch
 from torch import nn
 
-from surgwf_ros.bundles.bundle import Arrays, Bundle, Manifest
+from surgwf_ros.bundles.bundle import Arrays, Bundle
+from surgwf_ros.bundles.manifest import Manifest
 from surgwf_ros.errors import InputError
 from surgwf_ros.networks.encoder import Encoder
 from surgwf_ros.networks.specs import EncoderSpec

@@ -5,7 +5,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from surgwf_ros.bundles.bundle import Arrays, Manifest
+from surgwf_ros.bundles.bundle import Arrays
+from surgwf_ros.bundles.manifest import Manifest
 from surgwf_ros.case.workflow import Effective, Label, Status, Workflow
 from surgwf_ros.inference.filter import Filter
 

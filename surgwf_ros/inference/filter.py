@@ -5,10 +5,15 @@ from functools import lru_cache
 
 import numpy as np
 
-from surgwf_ros.bundles.bundle import FilterSpec
+from surgwf_ros.bundles.manifest import FilterSpec
 
-_TICK_S = 1 / 120
-_LONGEST_STEP_S = 3600.0
+_TICK_S = 1 / 120  # Time advances in whole ticks, of the shortest period that `rate_hz` allows.
+_LONGEST_STEP_S = 3600.0  # A longer gap counts as this long.
+_CACHED_STEPS = 64  # A steady stream has only a few different gaps between frames.
+_START_ANYWHERE = 0.01  # Added to each class's count of starts: the monitor may start at any point of a case.
+_PRIOR_EXITS = 0.5  # Added to each class's count of exits, so that even a case's last class can be left.
+_SHORTEST_STAY_S = 5.0  # Bounds the exit rate of a class that is rarely or never labelled.
+_TINY = 1e-300  # Avoids 0 / 0 for a class with no allowed exit.
 
 
 def learn_dynamics(
@@ -22,53 +27,68 @@ def learn_dynamics(
     Each sequence is its frames' classes, negative where unlabelled, and the seconds that they stand for.
     `unseen` is added to the count of every allowed transition, and may differ by the class that it leads to.
     """
-    counts, seconds = np.zeros((classes + 1, classes)), np.zeros(classes)
+    start = classes  # The extra row: each sequence is taken to come from this state.
+    counts = np.zeros((classes + 1, classes))
+    seconds = np.zeros(classes)
     for labels, spans in sequences:
-        seconds += np.bincount(labels[labels >= 0], spans[labels >= 0], classes)
-        known = np.concatenate([[classes], labels[labels >= 0]])
-        np.add.at(counts, (known[:-1], known[1:]), known[:-1] != known[1:])
+        labelled = labels >= 0
+        seconds += np.bincount(labels[labelled], spans[labelled], classes)
+        states = np.concatenate([[start], labels[labelled]])
+        changed = states[:-1] != states[1:]
+        np.add.at(counts, (states[:-1], states[1:]), changed)
     allowed = 1 - np.eye(classes + 1, classes)
     for source, target in forbidden:
         allowed[source, target] = 0
     counts *= allowed
     rates = counts + unseen * allowed
-    rates[classes] += 0.01  # The monitor may be started at any point of a case.
-    rates /= np.maximum(rates.sum(1, keepdims=True), 1e-300)
-    rates[:classes] *= ((counts[:classes].sum(1) + 0.5) / np.maximum(seconds, 5.0))[:, None]
+    rates[start] += _START_ANYWHERE
+    rates /= np.maximum(rates.sum(1, keepdims=True), _TINY)
+    exits_per_s = (counts[:classes].sum(1) + _PRIOR_EXITS) / np.maximum(seconds, _SHORTEST_STAY_S)
+    rates[:classes] *= exits_per_s[:, None]
     return rates
+
+
+def _tick_matrix(rates: np.ndarray, stages: int) -> np.ndarray:
+    """Turn rates (K, K) into the transition probabilities of one tick, with each class a chain of stages."""
+    next_stage = np.eye(stages, k=1)
+    last_to_first_stage = np.eye(stages, k=1 - stages)
+    within_class = np.kron(np.diag(rates.sum(1)), next_stage)
+    between_classes = np.kron(rates, last_to_first_stage)
+    flows = stages * (within_class + between_classes)  # Faster stages keep the class's mean duration.
+    generator = flows - np.diag(flows.sum(1))
+    return np.eye(len(generator)) + _TICK_S * generator
 
 
 class Filter:
     """Weigh evidence by the time that it covers, so that the frame rate does not change the answer."""
 
     def __init__(self, dynamics: np.ndarray, spec: FilterSpec, stride_s: float) -> None:
-        rates, first = dynamics[:-1], dynamics[-1]
-        stages = spec.stages
-        onward, wrap = np.eye(stages, k=1), np.eye(stages, k=1 - stages)
-        generator = stages * (np.kron(np.diag(rates.sum(1)), onward) + np.kron(rates, wrap))
-        tick = np.eye(len(generator)) + _TICK_S * (generator - np.diag(generator.sum(1)))
-        self._transition = lru_cache(64)(lambda ticks: np.linalg.matrix_power(tick, ticks))
-        self._spec, self._stride_s = spec, stride_s
-        self._belief = np.outer(first, np.eye(stages)[0])
+        tick = _tick_matrix(dynamics[:-1], spec.stages)
+        initial = dynamics[-1]
+        self._transition = lru_cache(_CACHED_STEPS)(lambda ticks: np.linalg.matrix_power(tick, ticks))
+        self._spec = spec
+        self._stride_s = stride_s
+        self._belief = np.outer(initial, np.eye(spec.stages)[0])  # (K, stages), all in the first stage.
         self._last_s: float | None = None
-        self.probabilities = first
-        self.best = int(first.argmax())
+        self.probabilities = initial
+        self.best = int(initial.argmax())
 
     def update(self, time_s: float, logits: np.ndarray) -> None:
         """Take one frame's class logits."""
         elapsed_s = self._stride_s if self._last_s is None else min(time_s - self._last_s, _LONGEST_STEP_S)
-        first, self._last_s = self._last_s is None, time_s
+        is_first = self._last_s is None
+        self._last_s = time_s
         odds = np.exp(logits - logits.max(), dtype=np.float64)
-        likelihood = odds / odds.sum() + self._spec.doubt
         if self._spec.enabled:
-            moved = self._belief.reshape(-1) @ self._transition(round(elapsed_s / _TICK_S))
+            likelihood = odds / odds.sum() + self._spec.likelihood_floor
+            predicted = self._belief.reshape(-1) @ self._transition(round(elapsed_s / _TICK_S))
             weight = self._spec.evidence * min(1.0, elapsed_s / self._stride_s)
-            self._belief = moved.reshape(self._belief.shape) * likelihood[:, None] ** weight
+            self._belief = predicted.reshape(self._belief.shape) * likelihood[:, None] ** weight
         else:
             self._belief = odds[:, None]
         self._belief /= self._belief.sum()
         self.probabilities = self._belief.sum(1)
         leader = int(self.probabilities.argmax())
-        margin = self._spec.margin if self._spec.enabled and not first else 0.0
+        margin = self._spec.margin if self._spec.enabled and not is_first else 0.0
         if self.probabilities[leader] > self.probabilities[self.best] + margin:
             self.best = leader

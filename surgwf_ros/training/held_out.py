@@ -6,7 +6,8 @@ import numpy as np
 import torch
 from sklearn.metrics import jaccard_score
 
-from surgwf_ros.bundles.bundle import Arrays, Manifest
+from surgwf_ros.bundles.bundle import Arrays
+from surgwf_ros.bundles.manifest import Manifest
 from surgwf_ros.inference.decoder import Decoder, make_filter
 from surgwf_ros.networks.heads import Heads
 from surgwf_ros.training.confidence import HeldOutAnswers

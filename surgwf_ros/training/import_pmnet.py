@@ -8,15 +8,8 @@ import numpy as np
 import torch
 from torch import nn
 
-from surgwf_ros.bundles.bundle import (
-    BlockingSpec,
-    Bundle,
-    FilterSpec,
-    Manifest,
-    Provenance,
-    file_digest,
-    save_bundle,
-)
+from surgwf_ros.bundles.bundle import Bundle, file_digest, save_bundle
+from surgwf_ros.bundles.manifest import BlockingSpec, FilterSpec, Manifest, Provenance
 from surgwf_ros.bundles.modules import to_arrays
 from surgwf_ros.errors import InputError
 from surgwf_ros.inference.filter import learn_dynamics

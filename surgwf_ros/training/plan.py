@@ -7,7 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from surgwf_ros.bundles.bundle import BlockingSpec, Bundle, Manifest, Provenance
+from surgwf_ros.bundles.bundle import Bundle
+from surgwf_ros.bundles.manifest import BlockingSpec, Manifest, Provenance
 from surgwf_ros.data.dataset import Dataset
 from surgwf_ros.errors import InputError
 from surgwf_ros.networks.encoder import with_pretrained_normalisation

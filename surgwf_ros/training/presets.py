@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 import yaml
 from pydantic import Field
 
-from surgwf_ros.bundles.bundle import FilterSpec
+from surgwf_ros.bundles.manifest import FilterSpec
 from surgwf_ros.errors import InputError
 from surgwf_ros.networks.specs import EncoderSpec, HeadsSpec
 from surgwf_ros.resources import shipped_or_path

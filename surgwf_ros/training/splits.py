@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from surgwf_ros.bundles.bundle import SeenCase
+from surgwf_ros.bundles.manifest import SeenCase
 from surgwf_ros.data.dataset import Case
 from surgwf_ros.errors import InputError
 from surgwf_ros.ontology import fold

@@ -7,7 +7,7 @@ import torch
 from sklearn.cluster import KMeans
 from sklearn.linear_model import LogisticRegression
 
-from surgwf_ros.bundles.bundle import Manifest
+from surgwf_ros.bundles.manifest import Manifest
 from surgwf_ros.inference.domain import Domain, direction
 from surgwf_ros.inference.filter import learn_dynamics
 from surgwf_ros.inference.region import CENTRES, cell_inputs

@@ -37,7 +37,7 @@ class Training:
         )
         self.folder = job.out.absolute().with_name(job.out.absolute().name + ".run")
         inputs = [(case.fingerprint, case.split, case.entry, case.labels) for case in plan.cases]
-        recipe = plan.preset.model_dump(exclude={"recipe": {"checkpoint_every_s"}})
+        recipe = plan.preset.model_dump(by_alias=True, exclude={"recipe": {"checkpoint_every_s"}})
         identity = repr((inputs, recipe, plan.ontology.model_dump(), job.seed, job.source and job.source.id))
         self.scratch = self.folder / "scratch" / hashlib.sha256(identity.encode()).hexdigest()[:16]
         self.scratch.mkdir(parents=True, exist_ok=True)

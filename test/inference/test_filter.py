@@ -3,7 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from surgwf_ros.inference.filter import Filter, FilterSpec, learn_dynamics
+from surgwf_ros.bundles.manifest import FilterSpec
+from surgwf_ros.inference.filter import Filter, learn_dynamics
 from surgwf_ros.inference.window import window_indices
 from surgwf_ros.networks.specs import HeadsSpec
 
