@@ -18,6 +18,9 @@ LEVELS = ("phase", *HIERARCHY)
 PLURALS = {"phase": "phases", "step": "steps", "task": "tasks", "activity": "activities"}
 TRIPLET = ("instrument", "verb", "target")
 
+_PHASE_FIELDS = ("phases", "transitions", "clamp")  # The other fields describe the hierarchy.
+_WHOLE_NUMBER = re.compile(r"([-+]?\d+)([.,]0*)?")  # Spreadsheets write 3 as 3.0 or 3,0.
+
 
 def fold(name: str) -> str:
     """Drop the case, spaces and punctuation in which spellings of one name differ."""
@@ -37,7 +40,7 @@ class Term(Settings):
         if isinstance(value, dict):
             return value
         parts = [part.strip() for part in str(value).split(",")]
-        return {"name": value, "triplet": parts if len(parts) == 3 else None}
+        return {"name": value, "triplet": parts if len(parts) == len(TRIPLET) else None}
 
 
 class ClampPhases(Settings):
@@ -73,7 +76,7 @@ class Ontology(Settings):
         if any(len(path) != len(self.hierarchy) for path in self.paths):
             raise ValueError(f"each path needs one name for each of {', '.join(self.hierarchy)}")
         try:
-            _ = self.path_ids, self.roles, self.forbidden
+            _ = self.path_ids, self.roles, self.forbidden  # Computing these looks up every name in them.
         except InputError as error:
             raise ValueError(str(error)) from None
         return self
@@ -94,25 +97,25 @@ class Ontology(Settings):
 
     @cached_property
     def _lookup(self) -> dict[str, dict[str, int]]:
-        return {
-            level: {
-                fold(spelling): position
-                for position, term in enumerate(self.terms(level))
-                for spelling in (term.code + term.name, term.code, term.name)
-                if spelling
-            }
-            for level in LEVELS
-        }
+        """Each level's positions, by every folded spelling of a class."""
+        lookup: dict[str, dict[str, int]] = {level: {} for level in LEVELS}
+        for level in LEVELS:
+            for position, term in enumerate(self.terms(level)):
+                for spelling in (term.code + term.name, term.code, term.name):
+                    if spelling:
+                        lookup[level][fold(spelling)] = position
+        return lookup
 
     def find(self, level: str, label: str) -> int | None:
         """Look a class up by its position, name or code."""
-        if re.fullmatch(r"[-+]?\d+([.,]0*)?", label) and label not in self.names(level):
-            position = int(re.split("[.,]", label)[0])
+        number = _WHOLE_NUMBER.fullmatch(label)
+        if number and label not in self.names(level):
+            position = int(number[1])
             return position if 0 <= position < len(self.terms(level)) else None
         return self._lookup[level].get(fold(label))
 
     def index(self, level: str, label: str) -> int:
-        """Look a class up, or name the nearest one."""
+        """Look a class up, or raise an error that names the nearest one."""
         found = self.find(level, label)
         if found is not None:
             return found
@@ -135,11 +138,12 @@ class Ontology(Settings):
         """The field of `clamp` that names each phase."""
         if self.clamp is None:
             return {}
-        return {
-            self.index("phase", name): role
-            for role, names in self.clamp
-            for name in ([names] if isinstance(names, str) else names)
-        }
+        roles = {}
+        for role, value in self.clamp:
+            names = [value] if isinstance(value, str) else value
+            for name in names:
+                roles[self.index("phase", name)] = role
+        return roles
 
     @cached_property
     def manoeuvres(self) -> list[int]:
@@ -149,22 +153,22 @@ class Ontology(Settings):
     @cached_property
     def forbidden(self) -> list[tuple[int, int]]:
         """The changes of phase that `transitions` rules out."""
-        return [
-            (self.index("phase", source), other)
-            for source, targets in self.transitions.items()
-            for other in set(range(len(self.phases))) - {self.index("phase", name) for name in targets}
-        ]
+        changes = []
+        for source, targets in self.transitions.items():
+            allowed = {self.index("phase", name) for name in targets}
+            for target in range(len(self.phases)):
+                if target not in allowed:
+                    changes.append((self.index("phase", source), target))
+        return changes
 
     def only(self, *, phases: bool, hierarchy: bool) -> "Ontology":
-        """Leave out the half that no recogniser answers."""
-        of_phases = ("phases", "transitions", "clamp")
-        return Ontology(
-            **{
-                key: value
-                for key, value in self.model_dump().items()
-                if (phases if key in of_phases else hierarchy)
-            }
-        )
+        """Keep the phases, the hierarchy or both."""
+        kept = {}
+        for field, value in self.model_dump().items():
+            wanted = phases if field in _PHASE_FIELDS else hierarchy
+            if wanted:
+                kept[field] = value
+        return Ontology(**kept)
 
 
 def merge(parts: Iterable[dict[str, Any]], source: object) -> Ontology:

@@ -9,21 +9,27 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 _GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+# mallopt's parameters, from malloc.h.
+_M_TRIM_THRESHOLD = -1
+_M_MMAP_THRESHOLD = -3
+_MIB = 2**20
+_LARGEST_HEAP_BLOCK = 32 * _MIB  # Holds a 4K RGB frame.
+_FREE_HEAP_KEPT = 128 * _MIB  # Holds several.
+_GIL_SWITCH_S = 0.0005  # The worker gives up the GIL often, and should not wait the default 5 ms for it.
 
 
 def tune_for_frames() -> None:
-    """Spend the cores on the encoder, and not on the system around it. Only a command may call it, first."""
-    for library in ("OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
-        os.environ.setdefault(library, "1")  # Their threads would spin after each small job.
-    sys.setswitchinterval(0.0005)  # The worker gives up the GIL often, and should not wait 5 ms for it.
+    """Leave the cores to the encoder. This affects the whole process: call it only at a command's start."""
+    for variable in ("OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
+        os.environ.setdefault(variable, "1")  # These libraries' threads would spin after each small job.
+    sys.setswitchinterval(_GIL_SWITCH_S)
     if _GLIBC:  # Reuse the memory of large frames, rather than fault it in anew.
-        for option, size in ((_M_MMAP_THRESHOLD, 32 << 20), (_M_TRIM_THRESHOLD, 128 << 20)):
-            _GLIBC.mallopt(option, size)
+        _GLIBC.mallopt(_M_MMAP_THRESHOLD, _LARGEST_HEAP_BLOCK)
+        _GLIBC.mallopt(_M_TRIM_THRESHOLD, _FREE_HEAP_KEPT)
 
 
 def release_memory() -> None:
-    """Give back what a large job has freed, which would otherwise count against the process for good."""
+    """Return freed memory to the system after a large job. glibc would otherwise keep it."""
     gc.collect()
     if _GLIBC:
         _GLIBC.malloc_trim(0)

@@ -24,14 +24,18 @@ def validate(model: type[ModelT], values: object, source: object) -> ModelT:
     try:
         return model.model_validate(values)
     except ValidationError as error:
-        first = min(error.errors(), key=lambda found: found["type"] != "extra_forbidden")
+        errors = error.errors()
+        # A misspelt key also leaves a required one missing, and the misspelling is the better clue.
+        unknown_keys = [found for found in errors if found["type"] == "extra_forbidden"]
+        first = (unknown_keys or errors)[0]
         key = ".".join(map(str, first["loc"]))
         problem = first["msg"].removeprefix("Value error, ")
-        if first["type"] == "extra_forbidden":
+        if unknown_keys:
             problem = "unknown key"
         elif isinstance(first["input"], str | int | float):
             problem += f", not {first['input']!r}"
-        raise InputError(f"{source}: {key + ': ' if key else ''}{problem}") from None
+        place = f"{source}: {key}" if key else source
+        raise InputError(f"{place}: {problem}") from None
 
 
 def read_yaml(path: Path, *, as_text: bool = False) -> dict[str, Any]:
@@ -41,10 +45,10 @@ def read_yaml(path: Path, *, as_text: bool = False) -> dict[str, Any]:
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
     except yaml.YAMLError as error:
-        hint = "; indent with spaces, not tabs" * (b"\n\t" in path.read_bytes())
-        raise InputError(
-            f"{path}: not valid YAML: {error}{hint}".replace('in "<byte string>", ', "at ")
-        ) from None
+        problem = str(error).replace('in "<byte string>", ', "at ")
+        if b"\n\t" in path.read_bytes():
+            problem += "; indent with spaces, not tabs"
+        raise InputError(f"{path}: not valid YAML: {problem}") from None
     if not isinstance(values, dict):
         raise InputError(f"{path}: expected a YAML mapping of keys to values")
     return values

@@ -6,7 +6,7 @@ rows and lacks YUV. The messages may be rclpy's or rosbags'; only their fields a
 
 import io
 import warnings
-from typing import Any
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -19,29 +19,37 @@ COMPRESSED_IMAGE = "sensor_msgs/msg/CompressedImage"
 MAX_PIXELS = 64_000_000  # Side-by-side 4K is 17 million.
 MIN_SIDE = 16
 
-# Encoding: channels, bytes a channel, conversion to RGB. OpenCV names a Bayer pattern by its second row.
-_LAYOUTS: dict[str, tuple[int, int, int | None]] = {
-    **{
-        f"{name}{8 * size}": (channels, size, conversion)
-        for size in (1, 2)
-        for name, channels, conversion in (
-            ("rgb", 3, None),
-            ("bgr", 3, cv2.COLOR_BGR2RGB),
-            ("rgba", 4, cv2.COLOR_RGBA2RGB),
-            ("bgra", 4, cv2.COLOR_BGRA2RGB),
-            ("mono", 1, cv2.COLOR_GRAY2RGB),
-            ("bayer_rggb", 1, cv2.COLOR_BayerBG2RGB),
-            ("bayer_bggr", 1, cv2.COLOR_BayerRG2RGB),
-            ("bayer_gbrg", 1, cv2.COLOR_BayerGR2RGB),
-            ("bayer_grbg", 1, cv2.COLOR_BayerGB2RGB),
-        )
-    },
-    **dict.fromkeys(("yuv422", "uyvy"), (2, 1, cv2.COLOR_YUV2RGB_UYVY)),
-    **dict.fromkeys(("yuv422_yuy2", "yuyv"), (2, 1, cv2.COLOR_YUV2RGB_YUY2)),
-    "8uc1": (1, 1, cv2.COLOR_GRAY2RGB),
-    "8uc3": (3, 1, cv2.COLOR_BGR2RGB),
-    "8uc4": (4, 1, cv2.COLOR_BGRA2RGB),
+
+class _Layout(NamedTuple):
+    channels: int
+    conversion: int | None  # OpenCV's code for converting it to RGB.
+    channel_bytes: int = 1
+
+
+# These come in 8 and 16 bits. OpenCV names a Bayer pattern by its second row.
+_CHANNEL_ORDERS = {
+    "rgb": _Layout(3, None),
+    "bgr": _Layout(3, cv2.COLOR_BGR2RGB),
+    "rgba": _Layout(4, cv2.COLOR_RGBA2RGB),
+    "bgra": _Layout(4, cv2.COLOR_BGRA2RGB),
+    "mono": _Layout(1, cv2.COLOR_GRAY2RGB),
+    "bayer_rggb": _Layout(1, cv2.COLOR_BayerBG2RGB),
+    "bayer_bggr": _Layout(1, cv2.COLOR_BayerRG2RGB),
+    "bayer_gbrg": _Layout(1, cv2.COLOR_BayerGR2RGB),
+    "bayer_grbg": _Layout(1, cv2.COLOR_BayerGB2RGB),
 }
+_LAYOUTS = {
+    **{f"{name}8": layout for name, layout in _CHANNEL_ORDERS.items()},
+    **{f"{name}16": layout._replace(channel_bytes=2) for name, layout in _CHANNEL_ORDERS.items()},
+    "yuv422": _Layout(2, cv2.COLOR_YUV2RGB_UYVY),
+    "uyvy": _Layout(2, cv2.COLOR_YUV2RGB_UYVY),
+    "yuv422_yuy2": _Layout(2, cv2.COLOR_YUV2RGB_YUY2),
+    "yuyv": _Layout(2, cv2.COLOR_YUV2RGB_YUY2),
+    "8uc1": _CHANNEL_ORDERS["mono"],
+    "8uc3": _CHANNEL_ORDERS["bgr"],
+    "8uc4": _CHANNEL_ORDERS["bgra"],
+}
+_DEPTH_FORMATS = ("compresseddepth", "16uc1", "32fc1")
 
 
 class FrameError(InputError):
@@ -59,8 +67,8 @@ def decode(message: Any) -> np.ndarray:
     """Return (height, width, 3) uint8 RGB, which may be a view of the message's data."""
     if not hasattr(message, "format"):
         return _decode_raw(message)
-    # The first word is the encoding before compression. The payload describes itself.
-    if any(word in message.format.lower() for word in ("compresseddepth", "16uc1", "32fc1")):
+    # `format` is read only to refuse depth. The data's own header says how to decode it.
+    if any(word in message.format.lower() for word in _DEPTH_FORMATS):
         raise FrameError(f"the format {message.format!r} holds depth, not a picture; choose a colour topic")
     try:
         return decode_file(message.data)
@@ -90,19 +98,26 @@ def _decode_raw(message: Any) -> np.ndarray:
             f"the encoding {message.encoding!r} is not supported; "
             "send RGB, BGR, mono, YUV 4:2:2 or Bayer, or JPEG or PNG as a CompressedImage"
         )
-    channels, size, conversion = layout
+    channels, conversion, channel_bytes = layout
     height, width = message.height, message.width
     check_size(width, height)
-    row = width * channels * size
-    step = message.step or row
-    if step < row or len(message.data) < step * (height - 1) + row or (channels == 2 and width % 2):
+    pixel_bytes = channels * channel_bytes
+    row_bytes = width * pixel_bytes
+    step = message.step or row_bytes
+    too_short = len(message.data) < step * (height - 1) + row_bytes
+    splits_yuv_pair = channels == 2 and width % 2 == 1  # In YUV 4:2:2, two pixels share their colour.
+    if step < row_bytes or too_short or splits_yuv_pair:
         raise FrameError(
             f"{len(message.data)} bytes with step {step} are not a {width}x{height} {message.encoding} frame"
         )
-    high_byte = int(size == 2 and not message.is_bigendian)
+    high_byte = 1 if channel_bytes == 2 and not message.is_bigendian else 0  # Only that byte is read.
     pixels: np.ndarray = np.ndarray(
-        (height, width, channels), np.uint8, message.data, high_byte, (step, channels * size, size)
+        (height, width, channels),
+        np.uint8,
+        buffer=message.data,
+        offset=high_byte,
+        strides=(step, pixel_bytes, channel_bytes),
     )
     if conversion == cv2.COLOR_BGR2RGB:
-        return pixels[..., ::-1]  # `view.resize` swaps the channels after shrinking, for less.
+        return pixels[..., ::-1]  # `view.resize` swaps the channels after shrinking, which is cheaper.
     return pixels if conversion is None else cv2.cvtColor(pixels, conversion)

@@ -8,8 +8,16 @@ import numpy as np
 from surgwf_ros.frames.view import DARK, brightness
 
 FROZEN_AFTER_S = 2.0
-_TISSUE_SHARE = 0.18  # Theatres have less red than this, and views of organs over half.
-_CENTRAL_SHARE = 0.4
+_FROZEN_LEVELS = 1  # A thumbnail in which no value has changed by more than this is the same picture.
+_MIN_LIT_SHARE = 0.1  # A picture with fewer lit pixels is black.
+_WHITE = 240  # A pixel is white if all its channels are above this.
+_MAX_WHITE_SHARE = 0.6  # A picture with more of its lit pixels white is blown out.
+_MIN_CHROMA = 1.5  # A picture whose mean |R - G| + |B - G| is lower is grey.
+_TISSUE_RED_TO_GREEN = 1.15  # Tissue is at least this much redder than it is green.
+_MIN_TISSUE_SHARE = 0.18  # Theatres have less red than this, and views of organs over half.
+# Drawn back into its trocar, the endoscope sees tissue only in the middle third of the thumbnail.
+_MIDDLE = slice(11, 21)
+_MIN_MIDDLE_TISSUE_SHARE = 0.4
 
 
 class Condition(Enum):
@@ -29,34 +37,40 @@ class Condition(Enum):
 
 def judge(thumbnail: np.ndarray) -> Condition:
     """Judge one picture on its lit pixels, so that a circular mask does not count."""
-    lit = thumbnail[brightness(thumbnail) > DARK]
-    if len(lit) < 0.1 * thumbnail.size / 3:
+    is_lit = brightness(thumbnail) > DARK
+    lit = thumbnail[is_lit]
+    if len(lit) < _MIN_LIT_SHARE * is_lit.size:
         return Condition.BLACK
     red, green, blue = lit.T.astype(np.float32)
-    if np.count_nonzero(np.minimum(np.minimum(red, green), blue) > 240) > 0.6 * len(lit):
+    is_white = np.minimum(np.minimum(red, green), blue) > _WHITE
+    if np.count_nonzero(is_white) > _MAX_WHITE_SHARE * len(lit):
         return Condition.BLOWN_OUT
-    if (np.abs(red - green) + np.abs(blue - green)).sum() < 1.5 * len(lit):
+    chroma = np.abs(red - green) + np.abs(blue - green)
+    if chroma.sum() < _MIN_CHROMA * len(lit):
         return Condition.GREY
-    # Drawn back into its trocar, the endoscope sees tissue only in the middle.
-    if _tissue_share(lit) < _TISSUE_SHARE and _tissue_share(thumbnail[11:21, 11:21]) < _CENTRAL_SHARE:
+    middle = thumbnail[_MIDDLE, _MIDDLE]
+    if _tissue_share(lit) < _MIN_TISSUE_SHARE and _tissue_share(middle) < _MIN_MIDDLE_TISSUE_SHARE:
         return Condition.OUT_OF_BODY
     return Condition.GOOD
 
 
 def _tissue_share(pixels: np.ndarray) -> float:
     red, green, blue = pixels.T
-    return np.count_nonzero((red > 1.15 * green) & (red > blue)) / red.size
+    return np.count_nonzero((red > _TISSUE_RED_TO_GREEN * green) & (red > blue)) / red.size
 
 
 class ViewCheck:
     """Judge the views of one stream, which may also freeze."""
 
     def __init__(self) -> None:
-        self._changed: tuple[np.ndarray, float] | None = None
+        self._reference: np.ndarray | None = None  # The thumbnail at the last change.
+        self._changed_s = 0.0
 
     def __call__(self, thumbnail: np.ndarray, time_s: float) -> Condition:
-        if self._changed is None or cv2.norm(thumbnail, self._changed[0], cv2.NORM_INF) > 1:
-            self._changed = thumbnail, time_s
+        if self._reference is None or cv2.norm(thumbnail, self._reference, cv2.NORM_INF) > _FROZEN_LEVELS:
+            self._reference = thumbnail
+            self._changed_s = time_s
         condition = judge(thumbnail)
-        frozen = time_s - self._changed[1] >= FROZEN_AFTER_S
-        return Condition.FROZEN if frozen and condition.usable else condition
+        if condition.usable and time_s - self._changed_s >= FROZEN_AFTER_S:
+            return Condition.FROZEN
+        return condition

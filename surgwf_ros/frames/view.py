@@ -11,7 +11,9 @@ Box = tuple[float, float, float, float]  # x1, y1, x2, y2 as fractions of width 
 WHOLE: Box = (0.0, 0.0, 1.0, 1.0)
 
 DARK = 28  # Video black is 16, and compression adds noise to it.
-_PROBE = 128
+_THUMBNAIL_SIDE = 32
+_PREVIEW_SIDE = 128  # Borders are looked for in a copy of this size.
+_MIN_LIT_LINES = _PREVIEW_SIDE // 4  # With fewer lit rows or columns the scene is dark, and is not cropped.
 _LIT_SHARE = 0.15  # Text in a margin lights less of a row or column than this.
 
 
@@ -53,17 +55,20 @@ def find_view(rgb: np.ndarray, stereo: Stereo = "none") -> View:
     height, width = rgb.shape[:2]
     eye_width = width if stereo == "none" else width // 2
     start = eye_width if stereo == "right" else 0
-    probe = resize(rgb[:, start : start + eye_width], _PROBE, _PROBE, smooth=False)
-    lit = brightness(probe) > DARK
+    preview = resize(rgb[:, start : start + eye_width], _PREVIEW_SIDE, _PREVIEW_SIDE, smooth=False)
+    lit = brightness(preview) > DARK
     left, right = _lit_span(lit.sum(axis=0))
     top, bottom = _lit_span(lit.sum(axis=1))
-    x1, x2 = (start + edge * eye_width // _PROBE for edge in (left, right))
-    y1, y2 = (edge * height // _PROBE for edge in (top, bottom))
-    thumbnail = resize(probe[top:bottom, left:right], 32, 32)
+    x1, x2 = (start + edge * eye_width // _PREVIEW_SIDE for edge in (left, right))
+    y1, y2 = (edge * height // _PREVIEW_SIDE for edge in (top, bottom))
+    thumbnail = resize(preview[top:bottom, left:right], _THUMBNAIL_SIDE, _THUMBNAIL_SIDE)
     box = (x1 / width, y1 / height, x2 / width, y2 / height)
     return View(rgb[y1:y2, x1:x2], thumbnail, box, (width, height))
 
 
 def _lit_span(counts: np.ndarray) -> tuple[int, int]:
-    lit = np.flatnonzero(counts > _LIT_SHARE * _PROBE)
-    return (int(lit[0]), int(lit[-1]) + 1) if len(lit) >= _PROBE // 4 else (0, _PROBE)
+    """Return the range of rows or columns to keep, given how many lit pixels each has."""
+    lit = np.flatnonzero(counts > _LIT_SHARE * _PREVIEW_SIDE)
+    if len(lit) < _MIN_LIT_LINES:
+        return 0, _PREVIEW_SIDE
+    return int(lit[0]), int(lit[-1]) + 1

@@ -22,5 +22,6 @@ class Domain:
 
 
 def direction(features: np.ndarray, scale: np.ndarray) -> np.ndarray:
+    """Scale features (..., D), and then bring them to length one."""
     points = features * scale
     return points / (np.linalg.norm(points, axis=-1, keepdims=True) + 1e-6)

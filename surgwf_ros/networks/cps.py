@@ -9,6 +9,7 @@ from torch.nn.functional import one_hot
 from surgwf_ros.networks.layers import unit
 
 CPS_WEIGHT = 0.1  # Eq. 10
+_MARGIN = 1  # How far Eq. 8 pushes a sample from the wrong class's prototype.
 
 
 class Prototypes(nn.Module):
@@ -45,5 +46,5 @@ def separation_loss(
         confused &= torch.isin(truth, classes) & torch.isin(predicted, classes)
     features = features[confused]
     pull = (features - prototypes[truth[confused]]).norm(dim=-1)  # Eq. 7
-    push = (1 - (features - prototypes[predicted[confused]]).norm(dim=-1)).clamp(min=0)
+    push = (_MARGIN - (features - prototypes[predicted[confused]]).norm(dim=-1)).clamp(min=0)
     return (pull.square() + push.square()).sum() / 2 / max(1, len(features))  # Eq. 8

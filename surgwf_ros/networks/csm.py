@@ -15,7 +15,8 @@ def overlapping_pool(x: Tensor, size: int) -> Tensor:
 
 def retrieve(queries: Tensor, memory: Tensor) -> Tensor:
     """Add to (B, Q, W) what it resembles in (B, L, W)."""
-    return (unit(queries) @ unit(memory).transpose(1, 2)).softmax(-1) @ memory + queries  # Eq. 6
+    cosines = unit(queries) @ unit(memory).transpose(1, 2)
+    return cosines.softmax(-1) @ memory + queries  # Eq. 6
 
 
 class CompressedSequenceModeling(nn.Module):
@@ -29,7 +30,8 @@ class CompressedSequenceModeling(nn.Module):
         )
 
     def forward(self, frames: Tensor, colours: Tensor) -> Tensor:
-        memory, colours = overlapping_pool(frames, self.pool), overlapping_pool(colours, self.pool)
+        memory = overlapping_pool(frames, self.pool)
+        colours = overlapping_pool(colours, self.pool)
         for block in self.blocks:
             memory = block(memory, colours)
         return memory

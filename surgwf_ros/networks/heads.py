@@ -18,6 +18,10 @@ def probe_input(features: Tensor) -> Tensor:
     return unit(features) * features.shape[-1] ** 0.5
 
 
+def _log_probabilities(logits: Tensor) -> Tensor:
+    return logits.log_softmax(-1).clamp(min=_LEAST_LOG_PROBABILITY)
+
+
 class Heads(nn.Module):
     """Features (B, N, D) and colours (B, N, 6) to the logits in `HeadsSpec.outputs`.
 
@@ -27,8 +31,10 @@ class Heads(nn.Module):
 
     def __init__(self, spec: HeadsSpec, ontology: Ontology, features: int) -> None:
         super().__init__()
-        self.features, self.colours = Standardise(features), Standardise(spec.extras)
-        self.pmnet = self.hierarchy = None
+        self.features = Standardise(features)
+        self.colours = Standardise(spec.extras)
+        self.pmnet = None
+        self.hierarchy = None
         classes = {}
         if spec.pmnet:
             self.pmnet = PmNet(spec.pmnet, ontology, spec.frames, features, spec.extras)
@@ -44,13 +50,14 @@ class Heads(nn.Module):
             probe.register_buffer("share", torch.zeros(1))
 
     def forward(self, features: Tensor, colours: Tensor) -> tuple[Tensor, ...]:
-        features, outputs = self.features(features), []
+        features = self.features(features)
+        outputs = []
         if self.pmnet:
-            found = self.pmnet(features, self.colours(colours))
-            outputs += [self._with_probe("phase", found.phase, features), found.blocking]
+            pmnet = self.pmnet(features, self.colours(colours))
+            outputs += [self._with_probe("phase", pmnet.phase, features), pmnet.blocking]
         if self.hierarchy:
-            levels = self.hierarchy(features)
-            outputs += [levels.gate, self._with_probe("path", levels.path, features)]
+            hierarchy = self.hierarchy(features)
+            outputs += [hierarchy.gate, self._with_probe("path", hierarchy.path, features)]
         return tuple(outputs)
 
     def set_shares(self, shares: Mapping[str, float]) -> None:
@@ -58,8 +65,9 @@ class Heads(nn.Module):
             probe.get_buffer("share").fill_(shares[name])
 
     def _with_probe(self, name: str, logits: Tensor, features: Tensor) -> Tensor:
-        network, probe = (
-            x.log_softmax(-1).clamp(min=_LEAST_LOG_PROBABILITY)
-            for x in (logits, self.probes[name](probe_input(features[:, -1])))
-        )
-        return network + self.probes[name].get_buffer("share") * (probe - network)
+        """Mix the log probabilities (B, K) of a network and of its probe."""
+        probe = self.probes[name]
+        probe_logits = probe(probe_input(features[:, -1]))
+        from_network = _log_probabilities(logits)
+        from_probe = _log_probabilities(probe_logits)
+        return from_network + probe.get_buffer("share") * (from_probe - from_network)

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import one_hot
 
-from surgwf_ros.networks.layers import WindowDropout, unit
+from surgwf_ros.networks.layers import MAX_HIDDEN, WindowDropout, unit
 from surgwf_ros.networks.specs import HierarchySpec
 from surgwf_ros.ontology import Ontology
 
@@ -28,19 +28,23 @@ class HierarchyNet(nn.Module):
     by their likeness and the predicted gate, in training too.
     """
 
-    on_path: Tensor
-    newest: Tensor
+    on_path: Tensor  # (classes of all levels, P): 1 where a class lies on a path.
+    newest: Tensor  # (N,): true for the newest frame.
 
     def __init__(self, spec: HierarchySpec, ontology: Ontology, frames: int, features: int) -> None:
         super().__init__()
         self.spec = spec
         self.sizes = [len(ontology.terms(level)) for level in ontology.hierarchy]
         self.dropout = WindowDropout(spec.dropout)
-        hidden = min(spec.width, 256)
+        hidden = min(spec.width, MAX_HIDDEN)
         self.gate = nn.Sequential(nn.Linear(features, hidden), nn.GELU(), nn.Linear(hidden, 2))
-        widths = (features, spec.width) if spec.graph else ()
-        self.convolutions = nn.ModuleList(DenseGCNConv(inputs, spec.width) for inputs in widths)
-        self.heads = nn.Linear(features + spec.width * spec.graph, sum(self.sizes))
+        self.convolutions = nn.ModuleList()
+        fused_width = features
+        if spec.graph:
+            self.convolutions.append(DenseGCNConv(features, spec.width))
+            self.convolutions.append(DenseGCNConv(spec.width, spec.width))
+            fused_width += spec.width
+        self.heads = nn.Linear(fused_width, sum(self.sizes))
         paths = torch.tensor(ontology.path_ids)
         on_path = torch.cat([one_hot(paths[:, i], size) for i, size in enumerate(self.sizes)], dim=1)
         self.register_buffer("on_path", on_path.T.float(), persistent=False)
@@ -52,12 +56,14 @@ class HierarchyNet(nn.Module):
         affinity = affinity / (1 - self.spec.min_affinity)
         if not self.spec.gate:
             return affinity
-        inside = ((gate[..., 1] > gate[..., 0]) | self.newest).to(affinity.dtype)
-        return affinity * inside[:, None] * inside[:, :, None]
+        effective = gate[..., 1] > gate[..., 0]
+        included = (effective | self.newest).to(affinity.dtype)
+        return affinity * included[:, None] * included[:, :, None]
 
     def forward(self, features: Tensor) -> HierarchyOutput:
         nodes = self.dropout(features)
-        gate, fused = self.gate(nodes), nodes[:, -1]
+        gate = self.gate(nodes)
+        fused = nodes[:, -1]
         if self.spec.graph:
             edges = self.edges(features.detach(), gate)  # The diagonal is 1 already.
             for convolution in self.convolutions:

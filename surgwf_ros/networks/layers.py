@@ -3,6 +3,12 @@
 import torch
 from torch import Tensor, nn
 
+MAX_HIDDEN = 256  # The widest hidden layer of a classifier.
+# A channel that hardly varies in training must not be amplified without bound. So this share of the
+# median deviation is added to each channel's, and a constant in case none varies.
+_DEVIATION_FLOOR_SHARE = 0.1
+_DEVIATION_FLOOR = 1e-3
+
 
 def attend(query: Tensor, key: Tensor, value: Tensor, heads: int) -> Tensor:
     """Multi-head attention of (B, Q, W) over (B, K, W)."""
@@ -31,7 +37,7 @@ class SelfAttention(nn.Module):
 
 
 class RMSNorm(nn.Module):
-    """torch's own has no OpenVINO conversion under tracing."""
+    """Root-mean-square normalisation. OpenVINO cannot convert a trace of torch's own."""
 
     def __init__(self, width: int) -> None:
         super().__init__()
@@ -55,14 +61,20 @@ class Standardise(nn.Module):
     def fit(self, samples: Tensor) -> None:
         deviation = samples.std(0)
         self.mean.copy_(samples.mean(0))
-        self.scale.copy_(1 / (deviation + 0.1 * deviation.median() + 1e-3))
+        self.scale.copy_(1 / (deviation + _DEVIATION_FLOOR_SHARE * deviation.median() + _DEVIATION_FLOOR))
 
     def forward(self, x: Tensor) -> Tensor:
         return (x - self.mean) * self.scale
 
 
 class WindowDropout(nn.Dropout):
-    """Drop the same features from all frames of (B, N, D). Frames are too alike for separate draws to hide any."""
+    """Drop the same features from all frames of (B, N, D).
+
+    Frames are so alike that a feature dropped from only one could be read from its neighbours.
+    """
 
     def forward(self, input: Tensor) -> Tensor:
-        return input * super().forward(torch.ones_like(input[:, :1])) if self.training else input
+        if not self.training:
+            return input
+        mask = super().forward(torch.ones_like(input[:, :1]))
+        return input * mask

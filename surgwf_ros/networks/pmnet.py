@@ -7,10 +7,12 @@ from torch import Tensor, nn
 
 from surgwf_ros.networks.cps import Prototypes, separation_loss
 from surgwf_ros.networks.csm import CompressedSequenceModeling, retrieve
-from surgwf_ros.networks.layers import WindowDropout, unit
+from surgwf_ros.networks.layers import MAX_HIDDEN, WindowDropout, unit
 from surgwf_ros.networks.mte import MaskedTemporalEncoding
 from surgwf_ros.networks.specs import PmNetSpec
 from surgwf_ros.ontology import Ontology
+
+_POSITION_INITIAL_STD = 0.2
 
 
 class PmNetOutput(NamedTuple):
@@ -31,10 +33,12 @@ class PmNet(nn.Module):
 
     def __init__(self, spec: PmNetSpec, ontology: Ontology, frames: int, features: int, colours: int) -> None:
         super().__init__()
-        classes, hidden = len(ontology.phases), min(spec.width, 256)
-        self.spec, self.pair = spec, ontology.manoeuvres
+        classes = len(ontology.phases)
+        hidden = min(spec.width, MAX_HIDDEN)
+        self.spec = spec
+        self.pair = ontology.manoeuvres  # Knotting and Releasing, which look alike.
         self.embed = nn.Sequential(WindowDropout(spec.dropout), nn.Linear(features, spec.width))
-        self.position = nn.Parameter(0.2 * torch.randn(frames, spec.width))
+        self.position = nn.Parameter(_POSITION_INITIAL_STD * torch.randn(frames, spec.width))
         self.mte = MaskedTemporalEncoding(spec, frames, classes, self.pair) if spec.mte else None
         self.csm = CompressedSequenceModeling(spec, colours) if spec.csm else None
         self.prototypes = Prototypes(classes, spec.width)
@@ -43,13 +47,20 @@ class PmNet(nn.Module):
 
     def forward(self, features: Tensor, colours: Tensor) -> PmNetOutput:
         frames = self.embed(features) + self.position
-        frames, summaries = self.mte(frames) if self.mte else (frames, frames)
+        summaries = frames
+        if self.mte:
+            frames, summaries = self.mte(frames)
         newest = frames[:, -self.spec.clip :]
-        memory = self.csm(frames, colours) if self.csm else newest
+        memory = newest
         if self.csm:
+            memory = self.csm(frames, colours)
             newest = retrieve(newest, memory)
-        phase, blocking = self.phase_head(newest[:, -1]), self.blocking_head(memory[:, -1])
-        return PmNetOutput(phase, blocking, unit(newest.mean(1)), summaries[:, -1])
+        return PmNetOutput(
+            phase=self.phase_head(newest[:, -1]),
+            blocking=self.blocking_head(memory[:, -1]),
+            embedding=unit(newest.mean(1)),
+            summary=summaries[:, -1],
+        )
 
     def separate(self, output: PmNetOutput, truth: Tensor) -> Tensor:
         """Move the prototypes toward this batch, and return the CPS loss."""
