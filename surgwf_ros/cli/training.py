@@ -6,6 +6,11 @@ from surgwf_ros.bundles.bundle import Bundle, check_target, load_bundle
 from surgwf_ros.cli.options import settings
 from surgwf_ros.errors import InputError
 
+# These bounds catch typing errors before they fill a disk.
+_MAX_CASES = 1000
+_MIN_FPS = 0.1
+_MAX_FPS = 120
+
 
 def _announce(bundle: Bundle) -> None:
     manifest = bundle.manifest
@@ -14,9 +19,8 @@ def _announce(bundle: Bundle) -> None:
         scores = ", ".join(
             f"{name.removesuffix('_accuracy')} {value}" for name, value in manifest.scores.items()
         )
-        print(
-            f"Accuracy on the answered frames of held-out {'simulated ' * manifest.training.simulated}cases: {scores}"
-        )
+        cases = "simulated cases" if manifest.training.simulated else "cases"
+        print(f"Accuracy on the answered frames of held-out {cases}: {scores}")
     if manifest.ontology.clamp and not manifest.blocking:
         print("It gives no blocking verdict, because its training cases lack either good or failed clamps.")
     if not bundle.validated:
@@ -27,10 +31,11 @@ def simulate(arguments: Namespace) -> None:
     from surgwf_ros.data.simulator.export import write_dataset
 
     out = arguments.out
-    if not arguments.overwrite and any([*out.glob("dataset.yaml"), *out.glob(f"sim-{arguments.seed}-*")]):
+    existing = [*out.glob("dataset.yaml"), *out.glob(f"sim-{arguments.seed}-*")]
+    if existing and not arguments.overwrite:
         raise InputError(f"{out} holds cases already; pass --overwrite or choose another --out")
-    if not (1 <= arguments.cases <= 1000 and 0.1 <= arguments.fps <= 120):
-        raise InputError("--cases must be 1 to 1000, and --fps 0.1 to 120")
+    if not (1 <= arguments.cases <= _MAX_CASES and _MIN_FPS <= arguments.fps <= _MAX_FPS):
+        raise InputError(f"--cases must be 1 to {_MAX_CASES}, and --fps {_MIN_FPS} to {_MAX_FPS}")
     out.mkdir(parents=True, exist_ok=True)
     print(f"Wrote {write_dataset(out, seed=arguments.seed, cases=arguments.cases, fps=arguments.fps)}")
 
@@ -44,10 +49,8 @@ def train(arguments: Namespace) -> None:
     overrides = [f"recipe.mode={arguments.mode}"] if arguments.mode else []
     if arguments.steps is not None:
         overrides += [f"recipe.min_steps={arguments.steps}", f"recipe.max_steps={arguments.steps}"]
-    preset, dataset = (
-        load_preset(arguments.preset, overrides + arguments.set),
-        load_dataset(arguments.dataset),
-    )
+    preset = load_preset(arguments.preset, overrides + arguments.set)
+    dataset = load_dataset(arguments.dataset)
     for case in dataset.split("train", "val"):
         _ = case.labels  # Bad labels are refused before the slow import below.
     source = load_bundle(arguments.source) if arguments.source else None
@@ -57,14 +60,14 @@ def train(arguments: Namespace) -> None:
 
     backend = Backend.choose(arguments.device, offline=True)
     job = Job(
-        dataset,
-        preset,
-        arguments.out,
-        backend,
-        arguments.preset,
-        arguments.seed,
-        source,
-        arguments.embed_encoder,
+        dataset=dataset,
+        preset=preset,
+        out=arguments.out,
+        backend=backend,
+        preset_name=arguments.preset,
+        seed=arguments.seed,
+        source=source,
+        embed_encoder=arguments.embed_encoder,
     )
     if bundle := Training(job).run():
         _announce(bundle)
@@ -83,6 +86,6 @@ def calibrate(arguments: Namespace) -> None:
     from surgwf_ros.inference.pipeline import Options
     from surgwf_ros.training import calibrate as calibration
 
-    _announce(
-        calibration.calibrate(load_dataset(arguments.dataset), settings(Options, arguments), arguments.out)
-    )
+    dataset = load_dataset(arguments.dataset)
+    options = settings(Options, arguments)
+    _announce(calibration.calibrate(dataset, options, arguments.out))

@@ -12,7 +12,7 @@ from surgwf_ros.inference.filter import Filter
 
 _LEAST_PROBABILITY = 1e-6  # Keeps log odds finite.
 _GATE_EVIDENCE_FACTOR = 2  # The gate must follow a pause at once, so its evidence counts for more.
-_UNCALIBRATED = (1.0, 0.0)  # The scale and offset that leave log odds as they are.
+UNCALIBRATED = (1.0, 0.0)  # The scale and offset that leave log odds as they are.
 
 
 def log_odds(probability: float) -> float:
@@ -84,5 +84,5 @@ class Decoder:
 
     def _calibrate(self, name: str, logit: float) -> float:
         """Turn log odds into a probability by Platt scaling."""
-        scale, offset = self._manifest.calibration.get(name, _UNCALIBRATED)
+        scale, offset = self._manifest.calibration.get(name, UNCALIBRATED)
         return 0.5 + 0.5 * math.tanh((scale * logit + offset) / 2)  # A sigmoid that cannot overflow.

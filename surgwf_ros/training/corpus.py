@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,10 +14,10 @@ from surgwf_ros.ontology import Ontology
 from surgwf_ros.training.features import CaseFeatures, Rows
 from surgwf_ros.training.targets import frame_targets
 
-_CHUNK = 256
+_CHUNK = 256  # Frames read from disk at a time.
 _RESTART_EVERY = 150  # Frames, on average.
-_RESTARTED = 0.35  # The share of drawn windows that come from the second copy.
-_CUT_SHORT = 0.15  # The share of drawn windows that start late, as they do after a gap in the video.
+_RESTARTED_SHARE = 0.35  # The share of drawn windows that come from the second copy.
+_CUT_SHORT_SHARE = 0.15  # The share of drawn windows that start late, as they do after a gap in the video.
 
 
 def chunks(indices: np.ndarray) -> Iterator[np.ndarray]:
@@ -38,41 +39,52 @@ class Corpus:
         statistics: Arrays,
         path: Path,
     ) -> None:
-        self.cases, self.ontology = cases, ontology
-        self.starts = np.cumsum([0, *map(len, cases)])
+        self.cases = cases
+        self.ontology = ontology
+        self.width = cases[0].rows["features"].shape[1]
+        self.starts = np.cumsum([0, *map(len, cases)])  # Each case's first frame, and then the total.
         self.case_of = np.repeat(np.arange(len(cases)), np.diff(self.starts))
         self.times = np.concatenate([case.times for case in cases])
-        self.windows = np.concatenate(
-            [
-                (start + window_indices(case.times, case.times, spec)).astype(np.int32)
-                for start, case in zip(self.starts, cases, strict=False)
-            ]
-        )
+        windows = [
+            start + window_indices(case.times, case.times, spec)
+            for start, case in zip(self.starts[:-1], cases, strict=True)
+        ]
+        self.windows = np.concatenate(windows, dtype=np.int32)  # The one that ends at each frame.
         per_case = [frame_targets(case, ontology) for case in cases]
         self.targets = {name: np.concatenate([targets[name] for targets in per_case]) for name in per_case[0]}
-        self.width = cases[0].rows["features"].shape[1]
-        count, random = len(self.times), np.random.default_rng(0)
-        restarts = random.random(count) < 1 / _RESTART_EVERY
+
+        count = len(self.times)
+        case_starts = np.zeros(count, bool)
+        case_starts[self.starts[:-1]] = True
+        restarts = case_starts | (np.random.default_rng(0).random(count) < 1 / _RESTART_EVERY)
+        self.last_restart = np.maximum.accumulate(np.where(restarts, np.arange(count), 0))
         with path.open("wb") as file:
-            for begins in (np.zeros(count, bool), restarts):
-                begins[self.starts[:-1]] = True
-                for frame, (features, colour) in enumerate(self._frames(statistics.get("region"))):
-                    if begins[frame]:
-                        context = CaseContext(spec, statistics)
-                    file.write(context.describe(float(self.times[frame]), features, colour).data)
+            for resets in (case_starts, restarts):
+                for row in self._describe(spec, statistics, resets):
+                    file.write(row.data)
         self.rows = Rows(path, "f4", (2 * count, self.width + spec.extras))
-        self.restarted_at = np.maximum.accumulate(np.arange(count) * restarts)
+
+    def _describe(self, spec: HeadsSpec, statistics: Arrays, resets: np.ndarray) -> Iterator[np.ndarray]:
+        """Yield each frame's row, starting the running means afresh wherever `resets` is true."""
+        for frame, (features, colour) in enumerate(self._frames(statistics.get("region"))):
+            if resets[frame]:
+                context = CaseContext(spec, statistics)
+            yield context.describe(float(self.times[frame]), features, colour)
 
     def _frames(self, region: np.ndarray | None) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Yield each frame's features and its region's colour."""
         for case in self.cases:
             for part in chunks(np.arange(len(case))):
-                features, colours = case.rows["features"][part], case.rows["colours"][part]
+                features = case.rows["features"][part]
+                colours = case.rows["colours"][part]
+                # With no region, cells are not cached and `locate` does not read them.
                 cells = colours if region is None else case.rows["cells"][part]
                 for i in range(len(part)):
-                    yield features[i], locate(cells[i], colours[i], region)[1]
+                    _, colour = locate(cells[i], colours[i], region)
+                    yield features[i], colour
 
     def truth(self, target: str, windows: np.ndarray) -> np.ndarray:
+        """Return the class of each window's newest frame, in either copy."""
         return self.targets[target][windows[:, -1] % len(self.times)]
 
     def frames_of(self, cases: Sequence[int]) -> np.ndarray:
@@ -84,6 +96,17 @@ class Corpus:
         return self.cases[case].rows["picture"][window - self.starts[case]]
 
 
+class _ClassFrames(NamedTuple):
+    """The frames of one class, with their weights for drawing."""
+
+    frames: np.ndarray
+    cumulative_weights: np.ndarray
+
+    def draw(self, random: np.random.Generator) -> int:
+        point = random.random() * self.cumulative_weights[-1]
+        return self.frames[np.searchsorted(self.cumulative_weights, point)]
+
+
 class Sampler:
     """Draw every class equally often, so that a rare one is learned and logits are likelihoods.
 
@@ -91,23 +114,32 @@ class Sampler:
     """
 
     def __init__(self, corpus: Corpus, cases: Sequence[int]) -> None:
-        self._corpus, frames = corpus, corpus.frames_of(cases)
+        self._corpus = corpus
+        frames = corpus.frames_of(cases)
         self.frames = len(frames)
-        paths = corpus.targets.get("path", np.zeros(len(corpus.times), int)) + 1
-        self._classes: dict[str, list[tuple[np.ndarray, np.ndarray]]] = {}
+        paths = corpus.targets.get("path", np.zeros(len(corpus.times), int)) + 1  # 0 is unlabelled.
+        self._classes: dict[str, list[_ClassFrames]] = {name: [] for name in corpus.targets}
         for name, targets in corpus.targets.items():
-            members = [frames[targets[frames] == value] for value in np.unique(targets[frames]) if value >= 0]
-            self._classes[name] = [(m, np.cumsum(np.bincount(paths[m])[paths[m]] ** -0.5)) for m in members]
+            labels = targets[frames]
+            for label in np.unique(labels[labels >= 0]):
+                members = frames[labels == label]
+                frames_on_same_path = np.bincount(paths[members])[paths[members]]
+                self._classes[name].append(_ClassFrames(members, np.cumsum(frames_on_same_path**-0.5)))
 
     def classes(self, target: str) -> int:
         return len(self._classes.get(target, ()))
 
     def draw(self, target: str, count: int, random: np.random.Generator) -> np.ndarray:
         """Return windows of rows (count, frames) whose newest frame has `target` labelled."""
-        corpus, classes = self._corpus, self._classes[target]
-        chosen = (classes[index] for index in random.integers(len(classes), size=count))
-        newest = [members[np.searchsorted(odds, random.random() * odds[-1])] for members, odds in chosen]
-        windows, restarted = corpus.windows[newest], random.random(count) < _RESTARTED
-        first = random.integers(windows.shape[1], size=count) * (random.random(count) < _CUT_SHORT)
-        oldest = np.maximum(windows[np.arange(count), first], corpus.restarted_at[newest] * restarted)
-        return np.maximum(windows, oldest[:, None]) + len(corpus.times) * restarted[:, None]
+        corpus = self._corpus
+        classes = self._classes[target]
+        newest = [classes[index].draw(random) for index in random.integers(len(classes), size=count)]
+        windows = corpus.windows[newest]
+        restarted = random.random(count) < _RESTARTED_SHARE
+        cut_at = random.integers(windows.shape[1], size=count)
+        cut_short = random.random(count) < _CUT_SHORT_SHARE
+        # A window repeats its oldest frame in place of those before a cut or a restart.
+        oldest = windows[np.arange(count), np.where(cut_short, cut_at, 0)]
+        oldest = np.maximum(oldest, np.where(restarted, corpus.last_restart[newest], 0))
+        first_row_of_copy = np.where(restarted, len(corpus.times), 0)
+        return np.maximum(windows, oldest[:, None]) + first_row_of_copy[:, None]

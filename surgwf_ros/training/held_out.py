@@ -13,65 +13,71 @@ from surgwf_ros.networks.heads import Heads
 from surgwf_ros.training.confidence import HeldOutAnswers
 from surgwf_ros.training.corpus import Corpus, chunks
 
+_STANDARD_ERRORS = 2  # The gain that a smaller share must show, since a few cases are noisy.
+
 
 class HeldOutCase:
-    """One case's logits from the networks alone and from the probes alone. Any mix of them follows."""
+    """One case's logits from the networks alone and from the probes alone. Any mix is computed from them."""
 
-    @torch.no_grad()
     def __init__(self, heads: Heads, corpus: Corpus, case: int, manifest: Manifest, dynamics: Arrays) -> None:
         frames = corpus.frames_of([case])
-        self._manifest, self._dynamics, self._times = manifest, dynamics, corpus.times[frames].tolist()
+        self._manifest = manifest
+        self._dynamics = dynamics
+        self._times = corpus.times[frames].tolist()
         self._truth = {name: values[frames] for name, values in corpus.targets.items()}
-        self._sides = []
-        for share in (0.0, 1.0):
-            heads.set_shares(dict.fromkeys(heads.probes, share))
-            batches = (torch.from_numpy(corpus.rows[corpus.windows[part]]) for part in chunks(frames))
-            outputs = [heads(rows[..., : corpus.width], rows[..., corpus.width :]) for rows in batches]
-            joined = (torch.cat(parts).numpy() for parts in zip(*outputs, strict=True))
-            self._sides.append(dict(zip(manifest.heads.outputs, joined, strict=True)))
+        self._network_logits = self._run(heads, corpus, frames, probe_share=0.0)
+        self._probe_logits = self._run(heads, corpus, frames, probe_share=1.0)
+
+    @torch.no_grad()
+    def _run(self, heads: Heads, corpus: Corpus, frames: np.ndarray, *, probe_share: float) -> Arrays:
+        heads.set_shares(dict.fromkeys(heads.probes, probe_share))
+        batches = []
+        for part in chunks(frames):
+            rows = torch.from_numpy(corpus.rows[corpus.windows[part]])
+            batches.append(heads(rows[..., : corpus.width], rows[..., corpus.width :]))
+        outputs = [torch.cat(parts).numpy() for parts in zip(*batches, strict=True)]
+        return dict(zip(self._manifest.heads.outputs, outputs, strict=True))
 
     def _logits(self, name: str, share: float) -> np.ndarray:
-        return (1 - share) * self._sides[0][name] + share * self._sides[1][name]
+        return (1 - share) * self._network_logits[name] + share * self._probe_logits[name]
 
-    def merit(self, name: str, share: float) -> float:
+    def score(self, name: str, share: float) -> float:
         """Add the filtered accuracy and mean Jaccard of `phase` or `path`, over its labelled frames."""
-        belief, labelled, answers = (
-            make_filter(name, self._manifest, self._dynamics),
-            self._truth[name] >= 0,
-            [],
-        )
-        for time_s, logits, known in zip(self._times, self._logits(name, share), labelled, strict=True):
-            if known or name == "phase":
+        labelled = self._truth[name] >= 0
+        if not labelled.any():
+            return 0.0
+        belief = make_filter(name, self._manifest, self._dynamics)
+        answers = []
+        for time_s, logits, is_labelled in zip(self._times, self._logits(name, share), labelled, strict=True):
+            if is_labelled or name == "phase":  # Live, the path's filter skips pauses, which have no label.
                 belief.update(time_s, logits)
             answers.append(belief.best)
-        truth, predicted = self._truth[name][labelled], np.array(answers)[labelled]
-        return (
-            float(np.mean(truth == predicted) + jaccard_score(truth, predicted, average="macro"))
-            if len(truth)
-            else 0.0
-        )
+        truth = self._truth[name][labelled]
+        predicted = np.array(answers)[labelled]
+        return float(np.mean(truth == predicted) + jaccard_score(truth, predicted, average="macro"))
 
     def answer(self, shares: Mapping[str, float], answers: HeldOutAnswers) -> None:
+        """Decode the case as the monitor would, and add each frame to `answers`."""
         decoder = Decoder(self._manifest, self._dynamics)
         answers.next_case()
-        outputs = {name: self._logits(name, shares.get(name, 0.0)) for name in self._sides[0]}
+        outputs = {name: self._logits(name, shares.get(name, 0.0)) for name in self._network_logits}
         for frame, time_s in enumerate(self._times):
             logits = {name: values[frame] for name, values in outputs.items()}
             workflow = decoder.update(time_s, logits)
-            ineffective = (
-                decoder.ineffective(workflow.label("phase").id, logits["blocking"])
-                if "blocking" in logits
-                else None
-            )
+            ineffective = None
+            if "blocking" in logits:
+                ineffective = decoder.ineffective(workflow.label("phase").id, logits["blocking"])
             answers.add(workflow, ineffective, {name: values[frame] for name, values in self._truth.items()})
 
 
 def choose_share(cases: Sequence[HeldOutCase], name: str, shares: Sequence[float]) -> float:
-    """Take the largest share unless another beats it by two standard errors, since a few cases are noisy."""
+    """Give the probe the largest share, unless a smaller one scores clearly better."""
     shares = sorted(shares, reverse=True)
     if len(shares) == 1:
         return shares[0]
-    merits = np.array([[case.merit(name, share) for case in cases] for share in shares])
-    gains = merits - merits[0]
+    scores = np.array([[case.score(name, share) for case in cases] for share in shares])
+    gains = scores - scores[0]
+    mean_gains = gains.mean(axis=1)
     errors = gains.std(axis=1, ddof=1) / np.sqrt(len(cases)) if len(cases) > 1 else 0.0
-    return shares[int(np.argmax(gains.mean(axis=1) * (gains.mean(axis=1) > 2 * errors)))]
+    clear_gains = np.where(mean_gains > _STANDARD_ERRORS * errors, mean_gains, 0.0)
+    return shares[int(clear_gains.argmax())]

@@ -18,6 +18,11 @@ from surgwf_ros.training.presets import Recipe
 
 log = logging.getLogger(__name__)
 
+_PROCESS_TIMEOUT = timedelta(hours=12)  # Processes wait for each other's encoding, which can be slow.
+_SGD_MOMENTUM = 0.9
+_WARM_UP_PARTS = 20  # The learning rate rises through the first of this many equal parts of a run.
+_MAX_GRADIENT_NORM = 5.0  # Keeps one unusual batch from undoing the training so far.
+
 
 def make_accelerator(recipe: Recipe, *, cuda: bool) -> Accelerator:
     precision: str = recipe.mixed_precision
@@ -25,11 +30,11 @@ def make_accelerator(recipe: Recipe, *, cuda: bool) -> Accelerator:
         precision = "bf16" if torch.cuda.is_bf16_supported(including_emulation=False) else "fp16"
     handlers = [
         DistributedDataParallelKwargs(find_unused_parameters=True),
-        InitProcessGroupKwargs(timeout=timedelta(hours=12)),  # Encoding can be slow.
+        InitProcessGroupKwargs(timeout=_PROCESS_TIMEOUT),
     ]
     return Accelerator(
         cpu=not cuda,
-        mixed_precision=precision if precision.endswith("16") else "no",
+        mixed_precision=precision if precision in ("bf16", "fp16") else "no",
         kwargs_handlers=handlers,
     )
 
@@ -38,7 +43,7 @@ def _optimiser(objective: Objective, recipe: Recipe) -> torch.optim.Optimizer:
     parameters = [parameter for parameter in objective.parameters() if parameter.requires_grad]
     if recipe.optimiser == "sgd":
         return torch.optim.SGD(
-            parameters, recipe.learning_rate, momentum=0.9, weight_decay=recipe.weight_decay
+            parameters, recipe.learning_rate, momentum=_SGD_MOMENTUM, weight_decay=recipe.weight_decay
         )
     kind = torch.optim.AdamW if recipe.optimiser == "adamw" else torch.optim.Adam
     return kind(parameters, recipe.learning_rate, weight_decay=recipe.weight_decay, fused=True)
@@ -46,8 +51,27 @@ def _optimiser(objective: Objective, recipe: Recipe) -> torch.optim.Optimizer:
 
 def _learning_rate(recipe: Recipe, step: int, steps: int, frames: int) -> float:
     if recipe.decay_per_epoch:
-        return recipe.learning_rate * recipe.decay_per_epoch ** (step * recipe.batch // frames)
-    return recipe.learning_rate * min(1, 20 * (step + 1) / steps) * (1 + math.cos(math.pi * step / steps)) / 2
+        epoch = step * recipe.batch // frames
+        return recipe.learning_rate * recipe.decay_per_epoch**epoch
+    warm_up = min(1, _WARM_UP_PARTS * (step + 1) / steps)
+    cosine = (1 + math.cos(math.pi * step / steps)) / 2
+    return recipe.learning_rate * warm_up * cosine
+
+
+def _save_checkpoint(path: Path, objective: Objective, optimiser: torch.optim.Optimizer, steps: int) -> None:
+    partial = path.with_suffix(".partial")
+    torch.save(
+        {"weights": objective.state_dict(), "optimiser": optimiser.state_dict(), "steps": steps}, partial
+    )
+    partial.replace(path)
+
+
+def _load_checkpoint(path: Path, objective: Objective, optimiser: torch.optim.Optimizer) -> int:
+    """Return the number of steps done."""
+    saved = torch.load(path, map_location="cpu", weights_only=True)
+    objective.load_state_dict(saved["weights"])
+    optimiser.load_state_dict(saved["optimiser"])
+    return saved["steps"]
 
 
 def optimise(
@@ -61,20 +85,19 @@ def optimise(
     curves: Path,
 ) -> None:
     """Train from `checkpoint` if it exists. Each step seeds itself, so a resumed run equals an unbroken one."""
-    steps, done = recipe.steps(frames), 0
+    steps = recipe.steps(frames)
+    done = 0
     objective.to(accelerator.device)
     optimiser = _optimiser(objective, recipe)
     if checkpoint.exists():
-        saved = torch.load(checkpoint, map_location="cpu", weights_only=True)
-        objective.load_state_dict(saved["weights"])
-        optimiser.load_state_dict(saved["optimiser"])
-        done = saved["steps"]
+        done = _load_checkpoint(checkpoint, objective, optimiser)
         log.info("%s: resuming after step %d of %d", curves.name, done, steps)
     objective.heads.train()  # The encoder's batch norm stays frozen: its batches hold later frames.
-    model, stepper = accelerator.prepare(objective, optimiser)
+    model, prepared_optimiser = accelerator.prepare(objective, optimiser)
     main = accelerator.is_main_process
     writer = SummaryWriter(str(curves), purge_step=done) if main else None
-    batch, saved_s = math.ceil(recipe.batch / accelerator.num_processes), time.monotonic()
+    batch = math.ceil(recipe.batch / accelerator.num_processes)
+    saved_s = time.monotonic()
     bar = trange(
         done, steps, initial=done, total=steps, desc=f"training {curves.name}", disable=None if main else True
     )
@@ -87,23 +110,17 @@ def optimise(
         loss = torch.stack(list(losses.values())).sum()
         if not torch.isfinite(loss):
             raise InputError(f"the loss is not finite at step {step}; lower recipe.learning_rate")
-        stepper.zero_grad()
+        prepared_optimiser.zero_grad()
         accelerator.backward(loss)
-        accelerator.clip_grad_norm_(objective.parameters(), 5.0)
-        stepper.step()
+        accelerator.clip_grad_norm_(objective.parameters(), _MAX_GRADIENT_NORM)
+        prepared_optimiser.step()
         if writer:
             bar.set_postfix(loss=f"{loss.item():.3f}", refresh=False)
             for name, value in {"total": loss, **losses}.items():
                 writer.add_scalar(f"loss/{name}", value.item(), step)
             if step + 1 == steps or time.monotonic() - saved_s >= recipe.checkpoint_every_s:
                 writer.flush()
-                state = {
-                    "weights": objective.state_dict(),
-                    "optimiser": optimiser.state_dict(),
-                    "steps": step + 1,
-                }
-                torch.save(state, checkpoint.with_suffix(".partial"))
-                checkpoint.with_suffix(".partial").replace(checkpoint)
+                _save_checkpoint(checkpoint, objective, optimiser, step + 1)
                 saved_s = time.monotonic()
     if writer:
         writer.close()

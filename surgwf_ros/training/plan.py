@@ -1,4 +1,4 @@
-"""What a training job comes to for its data: the cases to hold out, the networks, and the manifest."""
+"""Fit a training job to its data: choose the cases to hold out and the networks, and write the manifest."""
 
 import logging
 from collections.abc import Sequence
@@ -17,10 +17,17 @@ from surgwf_ros.training.corpus import Corpus
 from surgwf_ros.training.features import CaseFeatures
 from surgwf_ros.training.presets import Preset
 from surgwf_ros.training.splits import make_folds, seen
+from surgwf_ros.training.targets import Targets
 from surgwf_ros.training.transfer import inherit_sizes
 
 log = logging.getLogger(__name__)
-_WIDEST_STRIDE_S = 5.0
+
+_END_TO_END_FOLDS = 5  # With no val split, end-to-end training holds out one of this many folds.
+_COARSE_PERCENTILE = 80  # Of the gaps between frames. It finds the slower of two rates, but not the odd gap.
+_STRIDE_TOLERANCE = 1.2  # Jitter alone must not widen the stride.
+_WIDEST_STRIDE_S = 5.0  # Sparser data must not stretch the live window to many minutes.
+# A few blocking labels that spill over a phase's edge do not make that phase one to judge in.
+_MIN_BLOCKING_SHARE = 0.02
 _SETTLE_S = 30.0  # A liver takes about this long after Knotting to show whether it darkens.
 
 
@@ -34,6 +41,10 @@ class Job:
     seed: int = 0
     source: Bundle | None = None  # To transfer from.
     embed_encoder: bool = False
+
+
+def _has_both_classes(labels: np.ndarray) -> bool:
+    return {0, 1} <= set(labels)
 
 
 class Plan:
@@ -58,16 +69,18 @@ class Plan:
             raise InputError(f"{self.job.dataset.path} has no train cases")
         self.domain_folds = make_folds(self.cases, self.recipe.folds)
         if self.end_to_end and not validation:  # Fine-tuning once for each fold would take too long.
-            validation = make_folds(self.cases, 5)[-1]
+            validation = make_folds(self.cases, _END_TO_END_FOLDS)[-1]
             log.info(
                 "no val split, so holding out %s", ", ".join(self.cases[index].id for index in validation)
             )
         self.train = [index for index in everything if index not in validation]
-        self.validation, self.trial_folds = validation, [] if validation else self.domain_folds
+        self.validation = validation
+        self.trial_folds = [] if validation else self.domain_folds
 
     def _choose_heads(self) -> None:
         """Keep the recognisers for which the preset has a network and the data has labels."""
-        ontology, heads = self.job.dataset.ontology, self.preset.heads
+        ontology = self.job.dataset.ontology
+        heads = self.preset.heads
         labelled = {name for index in self.train for name, track in self.cases[index].labels.items() if track}
         phases = bool(heads.pmnet and "phase" in labelled)
         hierarchy = bool(heads.hierarchy and labelled & {*ontology.hierarchy})
@@ -80,7 +93,7 @@ class Plan:
                 f"no train case labels the {ontology.hierarchy[-1]}; label it, or leave it out of the ontology"
             )
         self.ontology = ontology.only(phases=phases, hierarchy=hierarchy)
-        self.boxed = phases and "box" in labelled
+        self.has_boxes = phases and "box" in labelled
         self.spec = heads.model_copy(
             update={
                 "pmnet": heads.pmnet if phases else None,
@@ -89,50 +102,58 @@ class Plan:
             }
         )
 
-    def without(self, fold: Sequence[int]) -> list[int]:
+    def train_without(self, fold: Sequence[int]) -> list[int]:
         return [index for index in self.train if index not in fold]
 
     def fit_stride(self, features: Sequence[CaseFeatures]) -> None:
-        """Never sample history finer than the data's coarse frame spacing, which would give that spacing away."""
-        spacing_s = np.percentile(np.concatenate([[0], *(np.diff(case.times) for case in features)]), 80)
-        if spacing_s > 1.2 * self.spec.stride_s:
-            self.spec = self.spec.model_copy(
-                update={"stride_s": min(round(float(spacing_s), 2), _WIDEST_STRIDE_S)}
-            )
+        """Widen the stride to the data's coarse frame spacing.
+
+        A finer grid would repeat frames where the data is sparse. In PmLR50 the frame rate depends on
+        the phase, so a network could read the label from those repeats.
+        """
+        gaps_s = np.concatenate([[0], *(np.diff(case.times) for case in features)])
+        spacing_s = float(np.percentile(gaps_s, _COARSE_PERCENTILE))
+        if spacing_s > _STRIDE_TOLERANCE * self.spec.stride_s:
+            self.spec = self.spec.model_copy(update={"stride_s": min(round(spacing_s, 2), _WIDEST_STRIDE_S)})
 
     def manifest(self, corpus: Corpus, encoder_sha256: str) -> Manifest:
-        job = self.job
-        targets = {name: values[corpus.frames_of(self.train)] for name, values in corpus.targets.items()}
-        blocking = None
-        if self.spec.pmnet and {0, 1} <= set(targets["blocking"]):
-            phases = targets["phase"][(targets["blocking"] >= 0) & (targets["phase"] >= 0)]
-            # A few frames that spill over a phase's edge do not make that phase one to judge in.
-            judged = np.flatnonzero(np.bincount(phases) > 0.02 * len(phases)).tolist()
-            settles = bool(set(judged) - set(self.ontology.manoeuvres))
-            blocking = BlockingSpec(phases=tuple(judged), settle_s=_SETTLE_S * settles)
-        inherited = job.source.manifest.training if job.source else None
-        training = Provenance(
-            description=f"{len(self.cases)} {'simulated ' * job.dataset.simulated}cases from {job.dataset.path.name}"
-            + (f", starting from {job.source.id}" if job.source else ""),
-            simulated=job.dataset.simulated,
-            preset=Path(job.preset_name).stem,
-            seed=job.seed,
-            cases=(
-                *(inherited.cases if inherited else ()),
-                *(
-                    seen(case, "train" if index in self.train else "val")
-                    for index, case in enumerate(self.cases)
-                ),
-            ),
-        )
+        frames = corpus.frames_of(self.train)
+        targets = {name: values[frames] for name, values in corpus.targets.items()}
+        hierarchy = self.spec.hierarchy
         return Manifest(
-            training=training,
+            training=self._provenance(),
             encoder=self.preset.encoder,
             encoder_sha256=encoder_sha256,
             features=corpus.width,
             heads=self.spec,
             filter=self.preset.filter,
-            blocking=blocking,
-            gated=bool(self.spec.hierarchy and self.spec.hierarchy.gate and {0, 1} <= set(targets["gate"])),
+            blocking=self._blocking(targets),
+            gated=bool(hierarchy and hierarchy.gate and _has_both_classes(targets["gate"])),
             ontology=self.ontology,
+        )
+
+    def _blocking(self, targets: Targets) -> BlockingSpec | None:
+        if not self.spec.pmnet or not _has_both_classes(targets["blocking"]):
+            return None
+        phases = targets["phase"][(targets["blocking"] >= 0) & (targets["phase"] >= 0)]
+        judged = np.flatnonzero(np.bincount(phases) > _MIN_BLOCKING_SHARE * len(phases)).tolist()
+        only_in_manoeuvres = set(judged) <= set(self.ontology.manoeuvres)
+        return BlockingSpec(phases=tuple(judged), settle_s=0.0 if only_in_manoeuvres else _SETTLE_S)
+
+    def _provenance(self) -> Provenance:
+        job = self.job
+        kind = "simulated cases" if job.dataset.simulated else "cases"
+        description = f"{len(self.cases)} {kind} from {job.dataset.path.name}"
+        cases = [
+            seen(case, "train" if index in self.train else "val") for index, case in enumerate(self.cases)
+        ]
+        if job.source:
+            description += f", starting from {job.source.id}"
+            cases = [*job.source.manifest.training.cases, *cases]
+        return Provenance(
+            description=description,
+            simulated=job.dataset.simulated,
+            preset=Path(job.preset_name).stem,
+            seed=job.seed,
+            cases=tuple(cases),
         )

@@ -1,7 +1,7 @@
 """Presets: the networks' sizes and how to train them."""
 
 from collections.abc import Sequence
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import yaml
 from pydantic import Field
@@ -29,7 +29,7 @@ class Recipe(Settings):
     folds: int = Field(4, ge=2)  # For held-out predictions, where there is no val split.
     # The linear probe's share of the evidence is the one of these that does best on held-out cases.
     probe_shares: tuple[Annotated[float, Field(ge=0, le=1)], ...] = Field((0.0,), min_length=1)
-    probe_shrinkage: float = Field(16.0, gt=0)
+    probe_shrinkage: float = Field(16.0, gt=0)  # Added to the diagonal of the probe's covariance.
     checkpoint_every_s: float = Field(30.0, ge=0)
     colour_jitter: float = Field(0.0, ge=0, lt=1)  # These three apply end to end only.
     flip: bool = False
@@ -51,15 +51,19 @@ def load_preset(name: str, overrides: Sequence[str] = ()) -> Preset:
     """Load a shipped preset or a YAML file. Each override reads `recipe.batch=4`."""
     values = read_yaml(shipped_or_path("presets", name))
     for override in overrides:
-        key, equals, text = override.partition("=")
-        *parents, leaf = key.strip().split(".")
-        try:
-            node = values
-            for parent in parents:
-                node = node.setdefault(parent, {})
-            node[leaf] = text if text == "off" else yaml.safe_load(text)
-        except (AttributeError, TypeError, yaml.YAMLError):
-            equals = ""
-        if not equals:
-            raise InputError(f"--set {override}: write it as section.key=value")
+        _apply_override(values, override)
     return validate(Preset, values, f"preset {name}")
+
+
+def _apply_override(values: dict[str, Any], override: str) -> None:
+    malformed = InputError(f"--set {override}: write it as section.key=value")
+    key, equals, text = override.partition("=")
+    if not equals:
+        raise malformed
+    *parents, leaf = key.strip().split(".")
+    try:
+        for parent in parents:
+            values = values.setdefault(parent, {})
+        values[leaf] = text if text == "off" else yaml.safe_load(text)  # YAML would read `off` as false.
+    except (AttributeError, TypeError, yaml.YAMLError):
+        raise malformed from None

@@ -1,9 +1,8 @@
-"""The parts of a bundle that are fitted directly: means, region, probe, dynamics and the domain check."""
+"""Fit what statistics.safetensors holds: the region, the filter's dynamics and the domain check."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
-import torch
 from sklearn.cluster import KMeans
 from sklearn.linear_model import LogisticRegression
 
@@ -11,31 +10,39 @@ from surgwf_ros.bundles.manifest import Manifest
 from surgwf_ros.inference.domain import Domain, direction
 from surgwf_ros.inference.filter import learn_dynamics
 from surgwf_ros.inference.region import CENTRES, cell_inputs
-from surgwf_ros.networks.heads import Heads, probe_input
-from surgwf_ros.training.corpus import Corpus, chunks
+from surgwf_ros.training.corpus import Corpus
 from surgwf_ros.training.features import CaseFeatures
 
-SAMPLE = 4000  # The most frames that any fit here holds in memory.
-_BOXES = 600
+MAX_SAMPLES = 4000  # The most frames that a fit holds in memory.
+
+_MAX_BOXES = 600  # Each gives a sample for every cell of the grid.
+_REGION_INVERSE_PENALTY = 0.01  # Strong regularisation, because neighbouring frames are nearly alike.
+_REGION_ITERATIONS = 300
+
 _UNSEEN_PATH = 0.05  # Which path comes next varies far more between cases than which phase does.
 _UNSEEN_MANOEUVRE = 1.0  # A clamp can be handled at any time, and is over too soon to overcome long odds.
-_BANK = 256
-_BETWEEN_CASES = 0.3  # How much a class's drift from case to case counts as noise.
-_PROBE_SPREAD = 1.3  # The standard deviation of the probe's logits over classes.
+
+_BANK_SIZE = 256  # Typical frames, each of which is compared with every live frame.
+_BANK_ITERATIONS = 20  # The bank need only cover the frames, so k-means need not converge.
+_DEVIATION_FLOOR_SHARE = 0.1  # Of the median deviation, so that a near-constant feature cannot dominate.
+# The threshold lies beyond nearly all held-out distances, by a share of their spread above the median.
+_THRESHOLD_PERCENTILE = 99.5
+_THRESHOLD_MARGIN = 0.25
 
 
 def sample_features(cases: Sequence[CaseFeatures]) -> np.ndarray:
-    return np.concatenate([case.rows["features"][case.sample(SAMPLE // len(cases))] for case in cases])
+    return np.concatenate([case.rows["features"][case.sample(MAX_SAMPLES // len(cases))] for case in cases])
 
 
 def fit_region(cases: Sequence[CaseFeatures]) -> np.ndarray | None:
     """Fit a logistic regression of whether a cell lies in the labelled box. Return its weights, then its bias."""
-    inputs, inside = [], []
+    inputs = []
+    inside = []
     boxed = [case for case in cases if case.case.labels.get("box")]
     for case in boxed:
         boxes = case.case.labels["box"].at(case.times)
         frames = np.flatnonzero(boxes != "")
-        for frame in frames[:: 1 + len(frames) * len(boxed) // _BOXES]:
+        for frame in frames[:: 1 + len(frames) * len(boxed) // _MAX_BOXES]:
             geometry, box = case.rows["geometry"][frame], np.array(boxes[frame].split(), float).reshape(2, 2)
             box = box if box.max() <= 1 else box / geometry[4:6]
             box = (box - geometry[:2]) / (geometry[2:4] - geometry[:2])
@@ -46,87 +53,60 @@ def fit_region(cases: Sequence[CaseFeatures]) -> np.ndarray | None:
     if not inputs or len(np.unique(inside)) < 2:
         return None
     cells = np.concatenate(inputs)
-    mean, deviation = cells.mean(0), cells.std(0) + 1e-6
-    model = LogisticRegression(C=0.01, max_iter=300).fit((cells - mean) / deviation, np.concatenate(inside))
+    mean = cells.mean(0)
+    deviation = cells.std(0) + 1e-6
+    model = LogisticRegression(C=_REGION_INVERSE_PENALTY, max_iter=_REGION_ITERATIONS)
+    model.fit((cells - mean) / deviation, np.concatenate(inside))
     weights = model.coef_[0] / deviation
     return np.append(weights, model.intercept_[0] - mean @ weights).astype(np.float32)
 
 
-@torch.no_grad()
-def fit_probes(heads: Heads, corpus: Corpus, cases: Sequence[int], shrinkage: float) -> None:
-    """Fit each probe by shrunken linear discriminant analysis, in which every case counts equally."""
-    width = corpus.width
-    for name, probe in heads.probes.items():
-        classes = len(probe.bias)  # type: ignore[arg-type]
-        scatter = torch.zeros(width, width)
-        sums, counts = torch.zeros(len(cases), classes, width), torch.zeros(len(cases), classes, 1)
-        for row, case in enumerate(cases):
-            frames = corpus.frames_of([case])
-            for part in chunks(frames[corpus.targets[name][frames] >= 0]):
-                x = probe_input(heads.features(torch.from_numpy(corpus.rows[part][:, :width])))
-                labels = torch.from_numpy(corpus.targets[name][part])
-                scatter += x.T @ x
-                sums[row].index_add_(0, labels, x)
-                counts[row, :, 0] += labels.bincount(minlength=classes)
-        present = (counts > 0).float()
-        case_means = sums / counts.clamp(min=1)
-        means = case_means.sum(0) / present.sum(0).clamp(min=1)
-        within = (scatter - sums.flatten(0, 1).T @ case_means.flatten(0, 1)) / counts.sum().clamp(min=1)
-        drift = ((case_means - means) * present).flatten(0, 1)
-        noise = (
-            within
-            + _BETWEEN_CASES * drift.T @ drift / present.sum().clamp(min=1)
-            + shrinkage * torch.eye(width)
-        )
-        weights = torch.linalg.solve(noise, means.T).T
-        bias, seen = -(weights * means).sum(1) / 2, present.sum(0)[:, 0] > 0
-        spread = (means @ weights.T + bias)[seen][:, seen].std(1).mean() if seen.sum() > 1 else 1.0
-        scale = _PROBE_SPREAD / max(float(spread), 1e-3)
-        fitted = {"weight": weights * scale, "bias": torch.where(seen | ~seen.any(), bias * scale, -100)}
-        probe.load_state_dict(fitted, strict=False)
-
-
 def fit_dynamics(corpus: Corpus, cases: Sequence[int], manifest: Manifest) -> dict[str, np.ndarray]:
-    ontology, found = manifest.ontology, {}
-    for name, classes in (("phase", len(ontology.phases)), ("gate", 2), ("path", len(ontology.path_ids))):
-        if name in manifest.heads.outputs:
-            sequences = [
-                (
-                    corpus.targets[name][frames],
-                    np.diff(corpus.times[frames], prepend=-np.inf).clip(max=manifest.heads.stride_s),
-                )
-                for frames in (corpus.frames_of([case]) for case in cases)
-            ]
-            unseen = np.full(classes, manifest.filter.unseen if name == "phase" else _UNSEEN_PATH)
-            if name == "phase":
-                unseen[ontology.manoeuvres] = _UNSEEN_MANOEUVRE
-            found[f"{name}_dynamics"] = learn_dynamics(
-                sequences, classes, unseen, ontology.forbidden * (name == "phase")
-            )
-    return found
+    """Learn the transition rates of each output that is filtered."""
+    ontology = manifest.ontology
+    outputs = manifest.heads.outputs
+
+    def sequences(target: str) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        for case in cases:
+            frames = corpus.frames_of([case])
+            spans_s = np.diff(corpus.times[frames], prepend=-np.inf).clip(max=manifest.heads.stride_s)
+            yield corpus.targets[target][frames], spans_s
+
+    dynamics = {}
+    if "phase" in outputs:
+        classes = len(ontology.phases)
+        unseen = np.full(classes, manifest.filter.unseen)
+        unseen[ontology.manoeuvres] = _UNSEEN_MANOEUVRE
+        dynamics["phase_dynamics"] = learn_dynamics(sequences("phase"), classes, unseen, ontology.forbidden)
+    if "gate" in outputs:
+        dynamics["gate_dynamics"] = learn_dynamics(sequences("gate"), 2, _UNSEEN_PATH)
+    if "path" in outputs:
+        dynamics["path_dynamics"] = learn_dynamics(sequences("path"), len(ontology.path_ids), _UNSEEN_PATH)
+    return dynamics
 
 
 def fit_domain(cases: Sequence[CaseFeatures]) -> dict[str, np.ndarray]:
     samples = sample_features(cases)
     deviation = samples.std(0)
-    scale = 1 / (deviation + 0.1 * np.median(deviation) + 1e-6)
+    scale = 1 / (deviation + _DEVIATION_FLOOR_SHARE * np.median(deviation) + 1e-6)
     points = np.unique(direction(samples, scale), axis=0)
-    centres = (
-        KMeans(min(_BANK, len(points)), init="random", n_init=1, max_iter=20, random_state=0)
-        .fit(points)
-        .cluster_centers_
-    )
+    clusters = min(_BANK_SIZE, len(points))
+    k_means = KMeans(clusters, init="random", n_init=1, max_iter=_BANK_ITERATIONS, random_state=0)
+    centres = k_means.fit(points).cluster_centers_
     bank = centres / (np.linalg.norm(centres, axis=1, keepdims=True) + 1e-6)
     return {"domain_scale": scale, "domain_bank": bank.astype(np.float16)}
 
 
 def domain_threshold(cases: Sequence[CaseFeatures], folds: Sequence[Sequence[int]]) -> float:
-    """Fit the threshold on each fold's distances from the other cases. In sample it would reject most new frames."""
+    """Fit the threshold on each fold's distances from the other cases.
+
+    A threshold fitted on the bank's own cases would reject most new frames.
+    """
     distances = []
     for fold in folds:
-        domain = Domain(fit_domain([case for index, case in enumerate(cases) if index not in fold]))
-        distances += [
-            domain.distance(features) for features in sample_features([cases[index] for index in fold])
-        ]
-    usual, rare = np.percentile(distances, (50, 99.5))
-    return float(rare + 0.25 * (rare - usual))
+        others = [case for index, case in enumerate(cases) if index not in fold]
+        domain = Domain(fit_domain(others))
+        held_out = sample_features([cases[index] for index in fold])
+        distances += [domain.distance(features) for features in held_out]
+    median, high = np.percentile(distances, (50, _THRESHOLD_PERCENTILE))
+    return float(high + _THRESHOLD_MARGIN * (high - median))

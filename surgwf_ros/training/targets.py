@@ -1,4 +1,4 @@
-"""What each cached frame is labelled as. -1 stands for not labelled, and such frames teach nothing."""
+"""The class that each cached frame is labelled with. Losses ignore the frames that have none."""
 
 import logging
 
@@ -9,36 +9,48 @@ from surgwf_ros.training.features import CaseFeatures
 
 log = logging.getLogger(__name__)
 Targets = dict[str, np.ndarray]
+UNLABELLED = -1
 
 
 def frame_targets(features: CaseFeatures, ontology: Ontology) -> Targets:
     """Return a class for every frame: for each level, and for `blocking`, `gate` and `path`."""
-    case, times = features.case, features.times
+    case = features.case
+    times = features.times
 
     def classes(track: str, names: list[str]) -> np.ndarray:
         lookup = {name: index for index, name in enumerate(names)}
         found = case.labels[track].at(times) if track in case.labels else [""] * len(times)
-        return np.array([lookup.get(name, -1) for name in found])
+        return np.array([lookup.get(name, UNLABELLED) for name in found])
 
     targets = {level: classes(level, ontology.names(level)) for level in ontology.levels}
     grey = features.rows["geometry"][:, -1] > 0
-    targets["blocking"] = np.where(grey, -1, classes("blocking", ["effective", "ineffective"]))
+    targets["blocking"] = np.where(grey, UNLABELLED, classes("blocking", ["effective", "ineffective"]))
     targets["gate"] = classes("effective", ["no", "yes"])
     if ontology.hierarchy:
-        typed = np.stack(
-            [np.where(targets["gate"] == 0, -1, targets[level]) for level in ontology.hierarchy], 1
-        )
-        combinations, inverse = np.unique(typed, axis=0, return_inverse=True)
-        fits = ((combinations[:, None] == np.array(ontology.path_ids)) | (combinations[:, None] < 0)).all(
-            axis=2
-        )
-        paths = np.where((fits.sum(1) == 1) & (combinations >= 0).any(1), fits.argmax(1), -1)
-        invalid = ~fits.any(1)[inverse.ravel()]
+        levels = np.stack([targets[level] for level in ontology.hierarchy], axis=1)
+        paused = targets["gate"] == 0
+        levels[paused] = UNLABELLED
+        targets["path"], invalid = _match_paths(levels, ontology)
         if invalid.any():
             log.warning(
                 "case %s: the levels form no valid path in %d frames, the first at %.1f s; they are ignored",
-                *(case.id, invalid.sum(), times[invalid][0]),
+                case.id,
+                invalid.sum(),
+                times[invalid][0],
             )
-        targets["path"] = paths[inverse.ravel()]
-        targets |= {level: np.where(invalid, -1, typed[:, i]) for i, level in enumerate(ontology.hierarchy)}
+        for column, level in enumerate(ontology.hierarchy):
+            targets[level] = np.where(invalid, UNLABELLED, levels[:, column])
     return targets
+
+
+def _match_paths(levels: np.ndarray, ontology: Ontology) -> tuple[np.ndarray, np.ndarray]:
+    """Return for labels (frames, levels) each frame's path if just one fits, and whether none fits."""
+    combinations, inverse = np.unique(levels, axis=0, return_inverse=True)
+    combination_of_frame = inverse.ravel()
+    unlabelled = combinations == UNLABELLED
+    equal = combinations[:, None] == np.array(ontology.path_ids)
+    fits = (equal | unlabelled[:, None]).all(axis=2)  # (combinations, paths)
+    decided = (fits.sum(1) == 1) & ~unlabelled.all(1)
+    paths = np.where(decided, fits.argmax(1), UNLABELLED)
+    invalid = ~fits.any(1)
+    return paths[combination_of_frame], invalid[combination_of_frame]

@@ -15,7 +15,8 @@ from surgwf_ros.errors import InputError
 from surgwf_ros.inference.two_rate import TwoRateHistory, box_colour, release_colour
 from surgwf_ros.runtimes.backends import Backend
 from surgwf_ros.runtimes.encoding import Encoded
-from surgwf_ros.training.import_pmnet import ENCODER, read_checkpoint
+from surgwf_ros.training.checkpoint import read_checkpoint
+from surgwf_ros.training.import_pmnet import ENCODER
 
 
 @pytest.fixture(scope="module")
