@@ -1,1 +1,1 @@
-"""Bundles, back ends and the frame-to-state pipeline."""
+"""From frames to labels, and the pipeline that joins them to a running case."""

@@ -14,57 +14,69 @@ from surgwf_ros.frames.usability import Condition, ViewCheck
 from surgwf_ros.frames.view import Stereo, View, find_view
 from surgwf_ros.runtimes.encoding import Encoded, FrameEncoder
 
+_READ_AHEAD_PER_LANE = 2  # One frame being encoded and one waiting, so that no lane is idle.
+
 
 class FrameFeatures(NamedTuple):
     view: View
     condition: Condition
     frames: dict[str, Encoded]  # By the encoder's key. Empty if the view is unusable.
-    stage_s: dict[str, float]
+    stage_s: dict[str, float]  # How long each stage took.
 
 
-Sights = Iterator[tuple[float, FrameFeatures | FrameError]]
+TimedFeatures = tuple[float, FrameFeatures | FrameError]
 
 
 class FeatureExtractor:
     def __init__(self, encoders: Mapping[str, FrameEncoder], stereo: Stereo) -> None:
-        self._encoders, self._stereo = encoders, stereo
-        self._check, self._last_s = ViewCheck(), -np.inf
+        self._encoders = encoders
+        self._stereo = stereo
+        self._view_check = ViewCheck()
+        self._last_s = -np.inf
 
     def extract(self, rgb: np.ndarray, time_s: float) -> FrameFeatures:
-        return self._encode(self._glance(rgb, time_s))
+        return self._encode(self._preprocess(rgb, time_s))
 
-    def extract_all(self, pictures: Iterable[tuple[float, np.ndarray | FrameError]]) -> Sights:
-        """See a recording in order, encoding the next frames while the caller works on this one."""
+    def extract_all(
+        self, pictures: Iterable[tuple[float, np.ndarray | FrameError]]
+    ) -> Iterator[TimedFeatures]:
+        """Go through a recording in order, encoding the next frames while the caller works on this one."""
         lanes = min(encoder.lanes for encoder in self._encoders.values())
-        ahead: deque[tuple[float, Future[FrameFeatures] | FrameError]] = deque()
+        pending: deque[tuple[float, Future[FrameFeatures] | FrameError]] = deque()
 
-        def oldest() -> tuple[float, FrameFeatures | FrameError]:
-            time_s, coming = ahead.popleft()
-            return time_s, coming.result() if isinstance(coming, Future) else coming
+        def pop_oldest() -> TimedFeatures:
+            time_s, item = pending.popleft()
+            if isinstance(item, FrameError):
+                return time_s, item
+            return time_s, item.result()
 
         with ThreadPoolExecutor(lanes) as pool:
             for time_s, rgb in pictures:
                 if isinstance(rgb, FrameError):
-                    ahead.append((time_s, rgb))
+                    pending.append((time_s, rgb))
                 else:
-                    ahead.append((time_s, pool.submit(self._encode, self._glance(rgb, time_s))))
-                if len(ahead) > 2 * lanes:
-                    yield oldest()
-            while ahead:
-                yield oldest()
+                    preprocessed = self._preprocess(rgb, time_s)
+                    pending.append((time_s, pool.submit(self._encode, preprocessed)))
+                if len(pending) > _READ_AHEAD_PER_LANE * lanes:
+                    yield pop_oldest()
+            while pending:
+                yield pop_oldest()
 
-    def _glance(self, rgb: np.ndarray, time_s: float) -> FrameFeatures:
-        if not time_s >= self._last_s:
+    def _preprocess(self, rgb: np.ndarray, time_s: float) -> FrameFeatures:
+        """Crop and check a frame. The check has state, so this runs in order, on the caller's thread."""
+        if not time_s >= self._last_s:  # Written so that NaN is refused too.
             raise InputError(f"frames must come in order, but {time_s} s follows {self._last_s} s")
-        self._last_s, started_s = time_s, time.perf_counter()
+        self._last_s = time_s
+        started_s = time.perf_counter()
         view = find_view(rgb, self._stereo)
-        return FrameFeatures(
-            view, self._check(view.thumbnail, time_s), {}, {"view": time.perf_counter() - started_s}
-        )
+        condition = self._view_check(view.thumbnail, time_s)
+        return FrameFeatures(view, condition, frames={}, stage_s={"view": time.perf_counter() - started_s})
 
-    def _encode(self, sight: FrameFeatures) -> FrameFeatures:
-        if sight.condition.usable:
+    def _encode(self, features: FrameFeatures) -> FrameFeatures:
+        """Fill in `frames`, if the view is usable."""
+        if features.condition.usable:
             started_s = time.perf_counter()
-            sight.frames.update((key, encoder(sight.view)) for key, encoder in self._encoders.items())
-            sight.stage_s["encoder"] = time.perf_counter() - started_s
-        return sight
+            for key, encoder in self._encoders.items():
+                features.frames[key] = encoder(features.view)
+            features.stage_s["encoder"] = time.perf_counter() - started_s
+        return features

@@ -18,6 +18,8 @@ from surgwf_ros.training.features import CaseFeatures, FeatureCache
 from surgwf_ros.training.splits import make_folds, seen
 from surgwf_ros.training.targets import frame_targets
 
+_DOMAIN_FOLDS = 4  # As many as training uses by default.
+
 
 def calibrate(dataset: Dataset, options: Options, out: Path) -> Bundle:
     """Use the train and val cases that the bundle was not trained on."""
@@ -25,7 +27,8 @@ def calibrate(dataset: Dataset, options: Options, out: Path) -> Bundle:
     if len(models.bundles) > 1:
         raise InputError("calibrate takes one bundle")
     (bundle,) = models.bundles
-    manifest, weights = bundle.manifest, {part: bundle.weights(part) for part in ("heads", "encoder")}
+    manifest = bundle.manifest
+    weights = {part: bundle.weights(part) for part in ("heads", "encoder")}
     trained = {case.recording for case in manifest.training.cases if case.split == "train"}
     cases = [case for case in dataset.split("train", "val") if case.fingerprint not in trained]
     if len(cases) < 2:
@@ -41,7 +44,7 @@ def calibrate(dataset: Dataset, options: Options, out: Path) -> Bundle:
         cache = FeatureCache(Path(scratch), bundle.id, sample_hz=options.rate_hz)
         features = [_answer(models, case, cache, answers) for case in cases]
         domain = statistics.fit_domain(features)
-        threshold = statistics.domain_threshold(features, make_folds(cases, 4))
+        threshold = statistics.domain_threshold(features, make_folds(cases, _DOMAIN_FOLDS))
     cases_seen = dict.fromkeys([*manifest.training.cases, *(seen(case, "calibration") for case in cases)])
     fitted = {
         "calibration": manifest.calibration | answers.calibration(),
@@ -56,18 +59,17 @@ def calibrate(dataset: Dataset, options: Options, out: Path) -> Bundle:
 def _answer(models: Models, case: Case, cache: FeatureCache, answers: HeldOutAnswers) -> CaseFeatures:
     """Run the live pipeline, because an imported network's window depends on its own answers."""
     observer = models.new_observer(case.entry.stereo)
-    said = []
+    recognised = []
 
-    def recognise(sight: FrameFeatures, time_s: float) -> None:
-        observation = observer.recognise(sight, time_s)
-        said.append(
-            (observation.workflow, observation.evidence.ineffective if observation.evidence else None)
-        )
+    def recognise(frame: FrameFeatures, time_s: float) -> None:
+        observation = observer.recognise(frame, time_s)
+        ineffective = observation.evidence.ineffective if observation.evidence else None
+        recognised.append((observation.workflow, ineffective))
 
     cache.store(case, observer.extractor, recognise)
     features = cache.load(case)
     targets = frame_targets(features, models.ontology)
     answers.next_case()
-    for frame, (workflow, ineffective) in enumerate(said):
+    for frame, (workflow, ineffective) in enumerate(recognised):
         answers.add(workflow, ineffective, {name: values[frame] for name, values in targets.items()})
     return features

@@ -3,7 +3,6 @@
 import hashlib
 import json
 import tempfile
-from collections import defaultdict
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from pathlib import Path
@@ -19,21 +18,28 @@ from surgwf_ros.inference.features import FeatureExtractor, FrameFeatures
 from surgwf_ros.runtimes.encoding import FrameEncoder
 
 _LAYOUT_VERSION = 1  # Raise it when the files, the view or the usability rules change.
-OnSight = Callable[[FrameFeatures, float], None]
+FrameCallback = Callable[[FrameFeatures, float], None]
+
+# The columns of the file `geometry`.
+_VIEW_BOX = slice(0, 4)
+_SOURCE_SIZE = slice(4, 6)
+_IS_GREY = 6
 
 
 class Rows:
     """An array on disk. It is mapped for each read alone, so memory does not grow with its length."""
 
     def __init__(self, path: Path, dtype: str, shape: tuple[int, ...]) -> None:
-        self.path, self._dtype, self.shape = path, dtype, shape
+        self.path = path
+        self.shape = shape
+        self._dtype = dtype
 
     def __getitem__(self, index: Any) -> np.ndarray:
         return np.array(np.memmap(self.path, self._dtype, "r", shape=self.shape)[index])
 
 
 class CaseFeatures:
-    """One case's usable frames. `geometry` is the view's box, the source's size, and whether it is grey."""
+    """One case's usable frames."""
 
     def __init__(self, case: Case, folder: Path) -> None:
         layout = json.loads((folder / "layout.json").read_text())
@@ -46,6 +52,18 @@ class CaseFeatures:
     def __len__(self) -> int:
         return len(self.times)
 
+    def is_grey(self) -> np.ndarray:
+        """Return a flag for each frame."""
+        return self.rows["geometry"][:, _IS_GREY] > 0
+
+    def box_in_view(self, frame: int, corners: np.ndarray) -> np.ndarray:
+        """Turn corners (2, 2) in a source frame, as fractions or pixels, into fractions of its view."""
+        geometry = self.rows["geometry"][frame]
+        if corners.max() > 1:
+            corners = corners / geometry[_SOURCE_SIZE]
+        top_left, bottom_right = geometry[_VIEW_BOX].reshape(2, 2)
+        return (corners - top_left) / (bottom_right - top_left)
+
     def sample(self, count: int) -> np.ndarray:
         """Return the positions of up to `count` frames, evenly spread."""
         return np.unique(np.linspace(0, len(self) - 1, max(1, count)).astype(int))
@@ -55,7 +73,9 @@ class FeatureCache:
     """Keep `features` and `colours`, and any of `cells` and `picture` that `extras` names."""
 
     def __init__(self, root: Path, key: str, *, sample_hz: float, extras: tuple[str, ...] = ()) -> None:
-        self._root, self._sample_hz, self._extras = root, sample_hz, extras
+        self._root = root
+        self._sample_hz = sample_hz
+        self._extras = extras
         self._key = repr((_LAYOUT_VERSION, key, sample_hz, extras))
 
     def folder(self, case: Case) -> Path:
@@ -70,47 +90,52 @@ class FeatureCache:
     def fill(self, case: Case, encoder: FrameEncoder) -> None:
         self.store(case, FeatureExtractor({self._key: encoder}, case.entry.stereo))
 
-    def store(self, case: Case, eye: FeatureExtractor, on_sight: OnSight | None = None) -> None:
-        """Keep what an eye with one encoder sees in a case, and tell `on_sight` of each frame that is kept."""
+    def store(self, case: Case, extractor: FeatureExtractor, on_frame: FrameCallback | None = None) -> None:
+        """Encode a case with an extractor that has one encoder. Call `on_frame` for each frame that is kept."""
         self._root.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=".", dir=self._root) as scratch:
             staged = Path(scratch, "case")
             staged.mkdir()
-            self._write(case, eye, on_sight, staged)
+            self._write(case, extractor, on_frame, staged)
             with suppress(OSError):  # Another run got there first.
                 staged.rename(self.folder(case))
 
-    def _write(self, case: Case, eye: FeatureExtractor, on_sight: OnSight | None, folder: Path) -> None:
+    def _write(
+        self, case: Case, extractor: FeatureExtractor, on_frame: FrameCallback | None, folder: Path
+    ) -> None:
         files: dict[str, IO[bytes]] = {}
-        counts: dict[str, int] = defaultdict(int)
-        row: dict[str, np.ndarray] = {}
+        count = 0
         with ExitStack() as stack:
             recording = case.open()
-            reached = stack.enter_context(recording.progress(f"encoding {case.id}"))
-            for time_s, sight in eye.extract_all(recording.pictures(self._sample_hz)):
-                reached(time_s)
-                if isinstance(sight, FrameError) or not sight.condition.usable:
+            report_progress = stack.enter_context(recording.progress(f"encoding {case.id}"))
+            for time_s, features in extractor.extract_all(recording.pictures(self._sample_hz)):
+                report_progress(time_s)
+                if isinstance(features, FrameError) or not features.condition.usable:
                     continue
-                if on_sight:
-                    on_sight(sight, time_s)
-                view, condition, (frame,) = sight.view, sight.condition, sight.frames.values()
-                optional = {"cells": frame.cells, "picture": frame.picture}
-                row = {
-                    "times": np.array(time_s, np.float64),
-                    "geometry": np.array(
-                        [*view.box, *view.source_size, condition is Condition.GREY], np.float32
-                    ),
-                    "features": frame.features,
-                    "colours": frame.colours,
-                    **{name: optional[name] for name in self._extras},
-                }
+                if on_frame:
+                    on_frame(features, time_s)
+                row = self._row(features, time_s)
                 for name, values in row.items():
-                    files[name] = files.get(name) or stack.enter_context((folder / name).open("wb"))
+                    if name not in files:
+                        files[name] = stack.enter_context((folder / name).open("wb"))
                     files[name].write(values.tobytes())
-                    counts[name] += 1
-        if not row:
+                count += 1
+        if count == 0:
             raise InputError(
                 f"case {case.id}: no frame of {case.path} is usable: all are black, frozen or show no tissue"
             )
-        layout = {name: (values.dtype.str, (counts[name], *values.shape)) for name, values in row.items()}
+        layout = {name: (values.dtype.str, (count, *values.shape)) for name, values in row.items()}
         (folder / "layout.json").write_text(json.dumps(layout))
+
+    def _row(self, features: FrameFeatures, time_s: float) -> dict[str, np.ndarray]:
+        """Return what one frame adds to each file."""
+        (encoded,) = features.frames.values()
+        is_grey = features.condition is Condition.GREY
+        optional = {"cells": encoded.cells, "picture": encoded.picture}
+        return {
+            "times": np.array(time_s, np.float64),
+            "geometry": np.array([*features.view.box, *features.view.source_size, is_grey], np.float32),
+            "features": encoded.features,
+            "colours": encoded.colours,
+            **{name: optional[name] for name in self._extras},
+        }

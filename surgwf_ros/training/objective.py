@@ -117,6 +117,7 @@ class Objective(nn.Module):
         return self.heads.features(features), self.heads.colours(rows[..., width:])
 
     def _encode(self, window: np.ndarray) -> Tensor:
+        assert self.encoder is not None
         pictures = torch.from_numpy(self._corpus.pictures(window)).to(self._device)
         pictures = self._augment(pictures.permute(0, 3, 1, 2)).permute(0, 2, 3, 1)
         # Recomputing in the backward pass keeps memory at one window, whatever the batch.

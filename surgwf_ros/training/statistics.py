@@ -34,6 +34,14 @@ def sample_features(cases: Sequence[CaseFeatures]) -> np.ndarray:
     return np.concatenate([case.rows["features"][case.sample(MAX_SAMPLES // len(cases))] for case in cases])
 
 
+def _cells_inside(corners: np.ndarray) -> np.ndarray:
+    """Flag the cells whose centre lies in a box (2, 2). A box smaller than a cell still claims its cell."""
+    half_cell = CENTRES[0]
+    half_size = np.maximum((corners[1] - corners[0]) / 2, half_cell)
+    columns, rows = (np.abs(CENTRES[:, None] - corners.mean(0)) <= half_size).T
+    return np.outer(rows, columns).ravel()
+
+
 def fit_region(cases: Sequence[CaseFeatures]) -> np.ndarray | None:
     """Fit a logistic regression of whether a cell lies in the labelled box. Return its weights, then its bias."""
     inputs = []
@@ -42,13 +50,10 @@ def fit_region(cases: Sequence[CaseFeatures]) -> np.ndarray | None:
     for case in boxed:
         boxes = case.case.labels["box"].at(case.times)
         frames = np.flatnonzero(boxes != "")
-        for frame in frames[:: 1 + len(frames) * len(boxed) // _MAX_BOXES]:
-            geometry, box = case.rows["geometry"][frame], np.array(boxes[frame].split(), float).reshape(2, 2)
-            box = box if box.max() <= 1 else box / geometry[4:6]
-            box = (box - geometry[:2]) / (geometry[2:4] - geometry[:2])
-            # A box smaller than a cell still claims the cell that it is in.
-            near = np.abs(CENTRES[:, None] - box.mean(0)) <= np.maximum((box[1] - box[0]) / 2, CENTRES[0])
-            inside.append(np.outer(near[:, 1], near[:, 0]).ravel())
+        step = 1 + len(frames) * len(boxed) // _MAX_BOXES
+        for frame in frames[::step]:
+            corners = np.array(boxes[frame].split(), float).reshape(2, 2)
+            inside.append(_cells_inside(case.box_in_view(frame, corners)))
             inputs.append(cell_inputs(case.rows["cells"][frame], case.rows["colours"][frame]))
     if not inputs or len(np.unique(inside)) < 2:
         return None

@@ -23,8 +23,8 @@ def frame_targets(features: CaseFeatures, ontology: Ontology) -> Targets:
         return np.array([lookup.get(name, UNLABELLED) for name in found])
 
     targets = {level: classes(level, ontology.names(level)) for level in ontology.levels}
-    grey = features.rows["geometry"][:, -1] > 0
-    targets["blocking"] = np.where(grey, UNLABELLED, classes("blocking", ["effective", "ineffective"]))
+    blocking = classes("blocking", ["effective", "ineffective"])
+    targets["blocking"] = np.where(features.is_grey(), UNLABELLED, blocking)  # Blocking is judged by colour.
     targets["gate"] = classes("effective", ["no", "yes"])
     if ontology.hierarchy:
         levels = np.stack([targets[level] for level in ontology.hierarchy], axis=1)
