@@ -25,7 +25,10 @@ def copy(tmp_path):
     ],
 )
 def test_a_damaged_bundle_is_named(copy, name, content, cause):
-    (copy / name).write_bytes(content) if content else (copy / name).unlink()
+    if content:
+        (copy / name).write_bytes(content)
+    else:
+        (copy / name).unlink()
     with pytest.raises(InputError, match=cause):
         load_bundle(copy)
 

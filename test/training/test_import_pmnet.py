@@ -22,11 +22,9 @@ from surgwf_ros.training.import_pmnet import ENCODER
 @pytest.fixture(scope="module")
 def imported(shared, tmp_path_factory):
     """A bundle from a checkpoint that has the authors' layout and stand-in weights."""
-    folder, backbone, tensors = (
-        tmp_path_factory.mktemp("import"),
-        modules.build_encoder(ENCODER, None).backbone.state_dict(),
-        {},
-    )
+    folder = tmp_path_factory.mktemp("import")
+    backbone = modules.build_encoder(ENCODER, None).backbone.state_dict()
+    tensors = {}
     with (shared / "pmnet_release" / "tensors.tsv").open() as file:
         for row in csv.DictReader(file, delimiter="\t"):
             if row["timm_name"]:
@@ -75,7 +73,9 @@ def test_the_imported_bundle_runs_in_the_node_flagged_unvalidated(imported, rig)
 
 
 def test_the_inputs_stay_in_range_through_three_long_cycles():
-    history, time_s, at_knotting = TwoRateHistory(), 0.0, []
+    history = TwoRateHistory()
+    time_s = 0.0
+    at_knotting = []
     for phase, seconds in [(0, 3000), *[(1, 16), (2, 1500), (3, 10), (2, 300)] * 3]:
         for step in range(3 * seconds):
             time_s += 1 / 3

@@ -115,12 +115,8 @@ def test_transfer_with_only_good_clamps_and_no_boxes_claims_neither(trained, sma
     )
     assert new.manifest.blocking is None and new.weights("encoder")
     assert "c1" in [case.id for case in new.manifest.training.cases]
-    evidence = (
-        Pipeline(Options(model=str(new.folder), device="torch"))
-        .load()
-        .recognise(camera.render(260), 0)
-        .evidence
-    )
+    pipeline = Pipeline(Options(model=str(new.folder), device="torch")).load()
+    evidence = pipeline.process(camera.render(260), 0).observation.evidence
     assert (evidence.ineffective, evidence.region.source) == (None, RegionSource.FIXED)
     assert "both good and failed" in evidence.no_verdict
 
