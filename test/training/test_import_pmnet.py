@@ -15,17 +15,16 @@ from surgwf_ros.errors import InputError
 from surgwf_ros.inference.two_rate import TwoRateHistory, box_colour, release_colour
 from surgwf_ros.runtimes.backends import Backend
 from surgwf_ros.runtimes.encoding import Encoded
-from surgwf_ros.training.import_pmnet import ENCODER, read_checkpoint
+from surgwf_ros.training.checkpoint import read_checkpoint
+from surgwf_ros.training.import_pmnet import ENCODER
 
 
 @pytest.fixture(scope="module")
 def imported(shared, tmp_path_factory):
     """A bundle from a checkpoint that has the authors' layout and stand-in weights."""
-    folder, backbone, tensors = (
-        tmp_path_factory.mktemp("import"),
-        modules.build_encoder(ENCODER, None).backbone.state_dict(),
-        {},
-    )
+    folder = tmp_path_factory.mktemp("import")
+    backbone = modules.build_encoder(ENCODER, None).backbone.state_dict()
+    tensors = {}
     with (shared / "pmnet_release" / "tensors.tsv").open() as file:
         for row in csv.DictReader(file, delimiter="\t"):
             if row["timm_name"]:
@@ -74,16 +73,19 @@ def test_the_imported_bundle_runs_in_the_node_flagged_unvalidated(imported, rig)
 
 
 def test_the_inputs_stay_in_range_through_three_long_cycles():
-    history, time_s, at_knotting = TwoRateHistory(), 0.0, []
+    history = TwoRateHistory()
+    time_s = 0.0
+    at_knotting = []
     for phase, seconds in [(0, 3000), *[(1, 16), (2, 1500), (3, 10), (2, 300)] * 3]:
         for step in range(3 * seconds):
             time_s += 1 / 3
             window, _, _ = history.push(
                 time_s, Encoded(np.array([time_s]), None, None, np.zeros((4, 4, 3), np.uint8)), None
             )
-            history.note(phase)
+            history.record_phase(phase)
             assert 0 <= window[-1, -1] <= 1
-            at_knotting += [window[-1, -1]] * (phase == 1 and step == 0)
+            if phase == 1 and step == 0:
+                at_knotting.append(window[-1, -1])
         if seconds > 1000:  # Every eighth frame, at one in three seconds.
             assert np.diff(window[:-1, 0]) == pytest.approx(24, abs=0.5)
         elif phase == 1:
