@@ -8,8 +8,9 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field
 
+from surgwf_ros.data.labels.presence import Presence
 from surgwf_ros.data.labels.resolve import Annotations, Labels, read_labels, resolve_annotations
-from surgwf_ros.data.labels.tracks import Track
+from surgwf_ros.data.labels.tracks import PresenceKind, Track
 from surgwf_ros.data.labels.values import Box
 from surgwf_ros.data.recordings.base import Recording
 from surgwf_ros.data.recordings.open import open_recording
@@ -80,6 +81,11 @@ class Case:
     @property
     def boxes(self) -> Track[Box]:
         return self.annotations.boxes
+
+    @property
+    def presence(self) -> dict[PresenceKind, Presence]:
+        """Every instrument and triplet in view. A kind that no label file gives is left out."""
+        return self.annotations.presence
 
     @cached_property
     def annotations(self) -> Annotations:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from surgwf_ros.data.labels.sheets import read_text
-from surgwf_ros.data.labels.tracks import UNLABELLED, NeedsFps, RawLabels, Segment
+from surgwf_ros.data.labels.tracks import UNLABELLED, LabelT, NeedsFps, RawLabels, RawPresence, Segment
 from surgwf_ros.errors import InputError
 from surgwf_ros.ontology import LEVELS, PLURALS
 
@@ -72,7 +72,7 @@ def _multibypass(document: dict[str, Any], path: Path) -> RawLabels:
     return labels
 
 
-def _one_frame(frame: str, frame_s: float, label: str, path: Path) -> Segment[str]:
+def _one_frame(frame: str, frame_s: float, label: LabelT, path: Path) -> Segment[LabelT]:
     number = int(frame)
     return Segment(number * frame_s, (number + 1) * frame_s, label, f"{path}, frame {frame}")
 
@@ -81,19 +81,29 @@ def _cholect50(document: dict[str, Any], path: Path) -> RawLabels:
     labels = RawLabels(sampled=True)
     names = document["categories"]
     frame_s = 1 / float(document.get("fps", 1))
+    triplet_names = tuple(names["triplet"][key] for key in sorted(names["triplet"], key=int))
+    instrument_names = tuple(dict.fromkeys(map(_instrument, triplet_names)))
+    all_triplets = labels.presence["triplet"] = RawPresence(triplet_names, [], str(path))
+    all_instruments = labels.presence["instrument"] = RawPresence(instrument_names, [], str(path))
     for frame, rows in document["annotations"].items():
         triplets = [names["triplet"][str(int(row[_TRIPLET_ID]))] for row in rows if row[_TRIPLET_ID] >= 0]
         labels.columns["activity"].append(_one_frame(frame, frame_s, _main_triplet(triplets), path))
+        all_triplets.segments.append(_one_frame(frame, frame_s, frozenset(triplets), path))
+        instruments = frozenset(map(_instrument, triplets))
+        all_instruments.segments.append(_one_frame(frame, frame_s, instruments, path))
         if rows and rows[0][_PHASE_ID] >= 0:
             phase = str(int(rows[0][_PHASE_ID]))
             labels.columns["phase"].append(_one_frame(frame, frame_s, phase, path))
     return labels
 
 
+def _instrument(triplet: str) -> str:
+    return triplet.split(",")[0]
+
+
 def _main_triplet(triplets: list[str]) -> str:
     def rank(triplet: str) -> tuple[int, str]:
-        instrument = triplet.split(",")[0]
-        return _MAIN_FIRST.index(instrument), triplet
+        return _MAIN_FIRST.index(_instrument(triplet)), triplet
 
     acting = [triplet for triplet in triplets if "null_verb" not in triplet]
     return min(acting, key=rank, default="idle")

@@ -9,8 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from surgwf_ros.data.labels.documents import read_document
+from surgwf_ros.data.labels.presence import Presence, join_presence
 from surgwf_ros.data.labels.tables import read_table
-from surgwf_ros.data.labels.tracks import RawLabels, Segment, Track, flatten
+from surgwf_ros.data.labels.tracks import PresenceKind, RawLabels, Segment, Track, flatten
 from surgwf_ros.data.labels.values import CONFIDENCE_COLUMNS, DROPPED, IDLE, Box, Value, parse_label
 from surgwf_ros.errors import InputError
 from surgwf_ros.ontology import Ontology
@@ -34,6 +35,7 @@ class Annotations:
     labels: Labels
     boxes: Track[Box]
     confidences: dict[str, Track[float]]  # By level.
+    presence: dict[PresenceKind, Presence]
 
 
 def read_labels(path: Path, fps: float | None, recording: str = "") -> RawLabels:
@@ -56,7 +58,7 @@ def resolve_annotations(
 ) -> Annotations:
     """Do as `resolve`, and keep the boxes and confidences too."""
     files = list(files)
-    problems = []
+    presence, problems = join_presence(files)
     columns: dict[str, list[Segment[Any]]] = defaultdict(list)  # A column's name decides its values' type.
     for raw in files:
         problems += _check_duration(raw, duration_s)
@@ -76,7 +78,7 @@ def resolve_annotations(
     boxes = tracks.pop("box", Track())
     confidences = {level: tracks.pop(name) for name, level in CONFIDENCE_COLUMNS.items() if name in tracks}
     labels = {name: _without_idle(track) for name, track in tracks.items()}
-    return Annotations(labels, boxes, confidences)
+    return Annotations(labels, boxes, confidences, presence)
 
 
 def _parse_segments(

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from surgwf_ros.data.labels.sheets import Rows, candidate_tables
 from surgwf_ros.data.labels.times import TimeReader, is_time
-from surgwf_ros.data.labels.tracks import NeedsFps, RawLabels, Track
+from surgwf_ros.data.labels.tracks import NeedsFps, RawLabels, RawPresence, Track
 from surgwf_ros.errors import InputError
 from surgwf_ros.ontology import LEVELS, PLURALS, TRIPLET, fold
 
@@ -53,6 +53,7 @@ _NAMES = {
 class Header(NamedTuple):
     times: dict[str, tuple[int, str]]  # By role (start, end or point): the column and its unit, if stated.
     labels: dict[str, int]
+    instruments: tuple[str, ...] = ()  # The names of the columns after the first, which hold 0 or 1.
 
 
 def _unit(word: str) -> str:
@@ -83,6 +84,8 @@ def _header(row: list[str], where: str) -> Header | None:
                 unit = _unit(unit)
             if role not in times or times[role][1] == "frame":  # Seconds need no fps.
                 times[role] = column, unit
+    if not labels and times == {"point": (0, "frame")} and len(row) > 2 and all(row):
+        return Header(times, labels, tuple(row[1:]))
     return Header(times, labels) if labels and times.keys() & {"start", "point"} else None
 
 
@@ -118,7 +121,9 @@ def _find_table(path: Path) -> tuple[Header, Rows]:
 
 def read_table(path: Path, fps: float | None) -> RawLabels:
     header, rows = _find_table(path)
-    width = 1 + max(*header.labels.values(), *(column for column, _ in header.times.values()))
+    width = 1 + max(
+        len(header.instruments), *header.labels.values(), *(column for column, _ in header.times.values())
+    )
     table = [(number, row + [""] * (width - len(row))) for number, row in rows]
     roles = (
         [role for role in ("start", "end") if role in header.times] if "start" in header.times else ["point"]
@@ -167,6 +172,15 @@ def read_table(path: Path, fps: float | None) -> RawLabels:
         for (start_s, end_s), value, (number, _) in zip(spans, values, table, strict=True):
             track.add(start_s, end_s, value, f"{path}, row {number}")
         labels.columns[name] = track.segments
+    if header.instruments:
+        present = Track[frozenset[str]]()
+        for (start_s, end_s), (number, row) in zip(spans, table, strict=True):
+            flags = dict(zip(header.instruments, row[1:], strict=False))
+            if not set(flags.values()) <= {"0", "1"}:
+                raise InputError(f"{path}, row {number}: each instrument's column must hold 0 or 1")
+            in_view = frozenset(name for name, flag in flags.items() if flag == "1")
+            present.add(start_s, end_s, in_view, f"{path}, row {number}")
+        labels.presence["instrument"] = RawPresence(header.instruments, present.segments, str(path))
     return labels
 
 

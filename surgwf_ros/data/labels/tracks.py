@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
-from typing import Generic, NamedTuple, TypeVar
+from typing import Generic, Literal, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -14,7 +14,8 @@ UNLABELLED = "?"  # A segment with this label hides whatever it overlaps.
 _TOUCHING_S = 1e-4  # Times this close differ only by rounding.
 _ENDS, _STARTS = -1, 1  # What an edge adds to the count of open segments.
 
-LabelT = TypeVar("LabelT")  # A class's name, a confidence or a box.
+LabelT = TypeVar("LabelT")  # A class's name, a confidence, a box or a set of names.
+PresenceKind = Literal["instrument", "triplet"]
 
 
 class NeedsFps(InputError):
@@ -68,11 +69,20 @@ class Track(Generic[LabelT]):
         return track
 
 
+class RawPresence(NamedTuple):
+    """One file's classes of one kind, and the set of them that is present in each stretch."""
+
+    names: tuple[str, ...]
+    segments: list[Segment[frozenset[str]]]
+    source: str
+
+
 @dataclass
 class RawLabels:
     """One file's text, by column: a level, `label` where the level is not named, `blocking`, `box` and so on."""
 
     columns: dict[str, list[Segment[str]]] = field(default_factory=lambda: defaultdict(list))
+    presence: dict[PresenceKind, RawPresence] = field(default_factory=dict)
     frame_s: float = 0.0  # Overlaps up to this come from counting an end frame twice.
     sampled: bool = False  # Only some frames are listed, so a gap between activities is no pause.
     unit_hint: str = ""  # How else the times could be meant, for the error if they prove far too large.
