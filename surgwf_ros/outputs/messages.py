@@ -83,10 +83,13 @@ class PringleState:
     header: Header
     case_id: str
     case_time_s: float
+    resumed: bool
     clamp: int
+    provisional: bool
     set_by_team: bool
     cycle: int
     clamp_elapsed_s: float
+    worst_case_s: float
     last_clamp_s: float
     reperfusion_s: float
     cumulative_s: float
@@ -170,10 +173,13 @@ def pringle_message(pringle: state.PringleState, stamp_s: float) -> PringleState
         header=header(stamp_s),
         case_id=pringle.case_id,
         case_time_s=float(pringle.case_time_s),
+        resumed=pringle.resumed,
         clamp=int(pringle.clamp),
+        provisional=pringle.provisional,
         set_by_team=pringle.set_by_team,
         cycle=pringle.cycle,
         clamp_elapsed_s=float(pringle.clamp_elapsed_s),
+        worst_case_s=float(pringle.worst_case_s),
         last_clamp_s=float(pringle.last_clamp_s),
         reperfusion_s=float(pringle.reperfusion_s),
         cumulative_s=float(pringle.cumulative_s),

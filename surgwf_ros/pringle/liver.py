@@ -1,9 +1,17 @@
 """What the liver's look says about the clamp."""
 
+from enum import Enum
+
 from surgwf_ros.pringle.blocking import Blocking
 from surgwf_ros.pringle.colour import ColourTrend
 from surgwf_ros.pringle.evidence import Colour, Evidence, Region
 from surgwf_ros.pringle.record import CaseRecord
+
+
+class Perfusion(Enum):
+    UNKNOWN = 0
+    PERFUSED = 1
+    ISCHAEMIC = 2
 
 
 class LiverWatch:
@@ -13,6 +21,7 @@ class LiverWatch:
         self._record = record
         self._colour = ColourTrend()
         self._no_verdict = ""
+        self.perfusion = Perfusion.UNKNOWN
 
     def observe(self, time_s: float, evidence: Evidence, weight_s: float, *, tightening: bool) -> None:
         """Take a usable frame that stands for `weight_s`. It is `tightening` if Knotting is confirmed in it."""

@@ -3,8 +3,9 @@
 from dataclasses import dataclass, field
 from enum import IntEnum
 
-from surgwf_ros.pringle.alerts import AlertBoard, Kind
+from surgwf_ros.pringle.alerts import AlertBoard
 from surgwf_ros.pringle.blocking import BlockingJudge
+from surgwf_ros.pringle.doubts import Cause, Doubt, Doubts
 
 
 class Clamp(IntEnum):
@@ -18,6 +19,10 @@ class Cycle:
     start_s: float
     end_s: float | None = None
     blocking: BlockingJudge = field(default_factory=BlockingJudge)
+    start_confirmed: bool = True  # False while it rests on a Knotting that was brief enough to be an error.
+    start_is_worst_case: bool = False  # The team confirmed the clamp, but nobody knows since when.
+    held_by_team: bool = False  # The team said "on" unasked, so only the team stops this clock.
+    darkened: bool = False  # The liver was seen ischaemic.
 
     def duration(self, now_s: float) -> float:
         end_s = now_s if self.end_s is None else self.end_s
@@ -27,14 +32,19 @@ class Cycle:
 @dataclass
 class CaseRecord:
     id: str = ""
+    model: str = ""  # The `model` setting, once that has loaded.
     now_s: float = 0.0
+    active_s: float | None = None  # When the case last had a recognised frame, or a word from the team.
+    resumed: bool = False
     cycles: list[Cycle] = field(default_factory=list)
     clamp: Clamp = Clamp.UNKNOWN
     set_by_team: bool = False
-    resection_explained: bool = False  # Resecting with no clock running is no news.
-    question: str = ""  # What the team is being asked.
-    questions: int = 0  # How many have been asked, which is also the open one's number.
-    unseen_s: float = 0.0  # A gap in the video that the team has not been asked about.
+    said_off_s: float | None = None  # When the team last said that the clamp is off now.
+    off_until_s: float = 0.0  # Unless a doubt says otherwise, no unseen cycle began before this.
+    unclamped_resection: bool = False  # The team has said that it resects with no clamp.
+    pauses_to_reperfuse: bool = False  # A release has been followed by a pause in the resection.
+    doubts: Doubts = field(default_factory=Doubts)
+    unseen_since_s: float | None = None  # The start of a gap in the video that nobody was asked about yet.
     last_seen_s: float | None = None
     blind_since_s: float | None = None
     alerts: AlertBoard = field(default_factory=AlertBoard)
@@ -46,24 +56,44 @@ class CaseRecord:
         return None
 
     @property
+    def release_doubt(self) -> Doubt | None:
+        """The doubt about the last cycle's release, while that is provisional."""
+        if not self.cycles or self.running:
+            return None
+        for doubt in self.doubts.open:
+            if doubt.cause is Cause.PROVISIONAL_RELEASE and doubt.on_since_s == self.cycles[-1].start_s:
+                return doubt
+        return None
+
+    @property
     def elapsed_s(self) -> float:
         return self.running.duration(self.now_s) if self.running else 0.0
+
+    @property
+    def worst_case_s(self) -> float:
+        """How long the clamp may have been on."""
+        worst = self.doubts.worst
+        if worst is None or worst.on_since_s is None:
+            return self.elapsed_s
+        return max(self.elapsed_s, self.now_s - worst.on_since_s)
 
     @property
     def cumulative_s(self) -> float:
         return sum(cycle.duration(self.now_s) for cycle in self.cycles)
 
     @property
-    def last_finished(self) -> Cycle | None:
-        """The last cycle that ended, leaving out any that the team cancelled."""
-        for cycle in reversed(self.cycles):
-            if cycle.end_s is not None and cycle.end_s > cycle.start_s:
-                return cycle
-        return None
+    def reperfusion_s(self) -> float:
+        finished = self.finished_before()
+        if self.running or finished is None or finished.end_s is None:
+            return 0.0
+        return self.now_s - finished.end_s
 
-    @property
-    def released_s(self) -> float | None:
-        return self.last_finished.end_s if self.last_finished else None
+    def finished_before(self, cycle: Cycle | None = None) -> Cycle | None:
+        """Return the last cycle that ended, other than this one and any that the team cancelled."""
+        for other in reversed(self.cycles):
+            if other is not cycle and other.end_s is not None and other.end_s > other.start_s:
+                return other
+        return None
 
     def start_cycle(self, start_s: float) -> Cycle:
         """Start a cycle, or back-date the running one. Cycles never overlap."""
@@ -73,23 +103,23 @@ class CaseRecord:
             self.cycles.append(Cycle(start_s, blocking=BlockingJudge(tightened_s=start_s)))
         cycle = self.cycles[-1]
         cycle.start_s = min(cycle.start_s, start_s)
-        self.clamp = Clamp.CLOSED
+        self._clamped(cycle)
         return cycle
+
+    def carry_on(self, cycle: Cycle) -> None:
+        """Undo this cycle's release, because the clamp has been on ever since."""
+        while self.cycles[-1] is not cycle:
+            self.cycles.pop()
+        cycle.end_s = None
+        self._clamped(cycle)
 
     def end_cycle(self, end_s: float) -> None:
         cycle = self.cycles[-1]
         cycle.end_s = max(cycle.start_s, end_s)
         self.clamp = Clamp.OPEN
-        self.resection_explained = True
+        self.off_until_s = cycle.end_s
 
-    def ask(self, question: str) -> None:
-        """Ask the team, unless a question is still waiting to be seen."""
-        alert = self.alerts.active.get(Kind.CLAMP_UNCERTAIN)
-        unseen = alert and alert.concern.occasion == self.questions and not alert.acknowledged
-        if not (self.question and unseen):
-            self.question = question
-            self.questions += 1
-        if not self.running:
-            self.clamp = Clamp.UNKNOWN
-            self.set_by_team = False
-            self.resection_explained = True
+    def _clamped(self, cycle: Cycle) -> None:
+        self.clamp = Clamp.CLOSED
+        self.unclamped_resection = False
+        self.doubts.clock_started(cycle.start_s)

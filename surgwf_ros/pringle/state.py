@@ -14,10 +14,13 @@ class PringleState:
 
     case_id: str
     case_time_s: float
+    resumed: bool
     clamp: Clamp
+    provisional: bool
     set_by_team: bool
     cycle: int
     clamp_elapsed_s: float
+    worst_case_s: float
     last_clamp_s: float
     reperfusion_s: float
     cumulative_s: float

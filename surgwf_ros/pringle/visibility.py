@@ -22,6 +22,7 @@ class Visibility:
         self._tolerance_s = _LEAST_GAP_S
         self._gap_start_s = -math.inf
         self._recent_gaps_s = 0.0  # Short gaps in quick succession add up, and good video pays them off.
+        self._first_gap_s = 0.0  # When the first of those began.
         self.gap_s = 0.0  # The gap before the last frame, or 0 if it came on time.
         self.steady_s = 0.0  # How long the video has been unbroken.
 
@@ -76,9 +77,12 @@ class Visibility:
         self.gap_s = gap_s
         self.steady_s = 0.0
         self._gap_start_s = time_s - gap_s
+        if not self._recent_gaps_s:
+            self._first_gap_s = self._gap_start_s
         self._recent_gaps_s += gap_s
         if self._recent_gaps_s >= MISSABLE_S:
-            self._record.unseen_s = max(self._record.unseen_s, self._recent_gaps_s)
+            if self._record.unseen_since_s is None:
+                self._record.unseen_since_s = self._first_gap_s
             self._recent_gaps_s = 0.0
 
     def _note_continuity(self, step_s: float, weight_s: float) -> None:
