@@ -148,10 +148,14 @@ def trial(seed: int, error_scale: float) -> Counter[tuple[str, str]]:
 
 def column(counts: Counter[tuple[str, str]]) -> dict[str, str]:
     def share(team: str, name: str, of: str) -> str:
-        return f"{100 * counts[team, name] / counts[team, of]:.1f}% ({counts[team, name]} of {counts[team, of]})"
+        return (
+            f"{100 * counts[team, name] / counts[team, of]:.1f}% ({counts[team, name]} of {counts[team, of]})"
+        )
 
     def hourly(style: str) -> str:
-        questions, false = (counts[style, name] / counts[style, "hours"] for name in ("questions", "false alerts"))
+        questions, false = (
+            counts[style, name] / counts[style, "hours"] for name in ("questions", "false alerts")
+        )
         return f"{questions + false:.2f} ({questions:.2f} + {false:.2f})"
 
     return {

@@ -3,6 +3,8 @@
 import difflib
 from collections.abc import Iterable
 
+BAD_INPUT = 2  # The exit status for an InputError. The launch files do not respawn a node that gives it.
+
 
 class InputError(Exception):
     """Bad input. The message is one line that names the cause."""

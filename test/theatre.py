@@ -1,6 +1,7 @@
 """A running case on a fake clock, with a camera and a recogniser that do as they are told."""
 
 from surgwf_ros.case.journal_policy import JournalPolicy
+from surgwf_ros.case.moment import Moment
 from surgwf_ros.case.options import CaseOptions
 from surgwf_ros.case.running import RunningCase
 from surgwf_ros.case.state import FrameSource, Observation
@@ -8,23 +9,29 @@ from surgwf_ros.case.workflow import Label, Status, Workflow
 from surgwf_ros.pringle.evidence import Evidence
 
 PREPARE, KNOT, RESECT, RELEASE, FINISH, BLIND = None, "closes", "during", "opens", "after", "blind"
+FIRST_START = Moment(wall_s=1e9, steady_s=500, boot_id="first")
+
+
+def later(moment, seconds, *, wall_step_s=0, boot_id=None):
+    return Moment(moment.wall_s + seconds + wall_step_s, moment.steady_s + seconds, boot_id or moment.boot_id)
 
 
 class Theatre:
-    """`now_s` is the steady clock, and the wall clock reads `wall_s` more."""
+    """`now_s` is the steady clock. The run begins at the moment `start`."""
 
-    def __init__(self, hz=5, folder=None, wall_s=1e9, resume_within_s=1800, **options):
+    def __init__(self, hz=5, folder=None, start=FIRST_START, resume_within_s=1800, loaded=True, **options):
         self.hz = hz
         self.now_s = 0.0
-        self.wall_s = wall_s
+        self.start = start
         self.heard = []
         self.journal = JournalPolicy(
-            folder, resume_within_s=resume_within_s, wall_clock=lambda: self.wall_s + self.now_s
+            folder, resume_within_s=resume_within_s, now=lambda: later(start, self.now_s)
         )
         self.case = RunningCase(
             CaseOptions(rate_hz=hz, **options), clock=lambda: self.now_s, journal=self.journal
         )
-        self.case.model_ready = True
+        if loaded:
+            self.case.model_loaded("model", watches_clamp=True)
         self.case.tick()
 
     def admit(self, stamp_s=None, frame_id="camera"):
@@ -61,6 +68,8 @@ class Theatre:
         return list({alert.id: alert.kind for alert in self.heard}.values())
 
     def stop(self):
-        """Stop, and return the wall clock."""
+        """Stop, with the heartbeat up to date, and return that moment."""
+        self.journal.flush()
+        self.case.tick()
         self.journal.close()
-        return self.wall_s + self.now_s
+        return later(self.start, self.now_s)

@@ -70,17 +70,13 @@ class CaseClock:
         self._reported = max(self._reported, self._case_s + ahead)
         return self._reported
 
-    def hold(self, node_s: float) -> None:
-        """Let no time pass, for a source that is waiting for us."""
-        self._node_s = node_s
-
-    def frame(self, stamp_s: float, node_s: float, *, trusted: bool = False) -> float:
-        """Return a frame's case time. A `trusted` stamp is believed however far it steps forward."""
+    def frame(self, stamp_s: float, node_s: float) -> float:
+        """Return a frame's case time."""
         # Steps count from the last stamp that moved, so that coarse stamps add no time twice.
         last_stamp_s, last_node_s, last_case_s = self._moved or (stamp_s, node_s, 0.0)
         step, elapsed = stamp_s - last_stamp_s, node_s - last_node_s
-        useful = step > 0 and (trusted or step >= _RATES[0] * elapsed)
-        if useful and (trusted or self._pace.fits(step, elapsed)):
+        useful = step > 0 and step >= _RATES[0] * elapsed
+        if useful and self._pace.fits(step, elapsed):
             time_s = max(self._case_s, last_case_s + step)
         else:
             time_s = self._case_s + (node_s - self._node_s) * self._pace.rate

@@ -4,8 +4,11 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from surgwf_ros.case.clock import CaseClock
+from surgwf_ros.case.options import CaseOptions
 from surgwf_ros.case.state import FrameSource
 from surgwf_ros.frames.rate import RateGate
+
+_MOST_JITTER_S = 0.1  # A stamp may date a live frame this much before its arrival, and no more.
 
 
 @dataclass(frozen=True)
@@ -16,39 +19,80 @@ class AdmittedFrame:
     case_number: int  # So that an answer never lands in the case after its own.
 
 
+class ArrivalClock:
+    """Case time that runs with the node's clock. Stamps only take the jitter out of frames' arrival."""
+
+    def __init__(self, node_s: float, case_s: float) -> None:
+        self._offset_s = case_s - node_s
+        self._last_stamp_s = 0.0
+        self._last_frame_s = case_s
+
+    def now(self, node_s: float) -> float:
+        return node_s + self._offset_s
+
+    def frame(self, stamp_s: float, node_s: float) -> float:
+        arrived_s = self.now(node_s)
+        stamped_s = self._last_frame_s + stamp_s - self._last_stamp_s
+        fits = stamp_s > self._last_stamp_s and arrived_s - _MOST_JITTER_S <= stamped_s <= arrived_s
+        self._last_stamp_s = stamp_s
+        self._last_frame_s = stamped_s if fits else arrived_s
+        return self._last_frame_s
+
+
 class FrameIntake:
-    """One case's frames. `clock` never runs backward, and case time goes on from `start_s`."""
+    """One case's frames. `clock` never runs backward, and case time goes on from `start_s`.
+
+    During a replay, case time moves only with the frames, so neither a slow machine nor a pause adds to it.
+    """
 
     def __init__(
-        self, clock: Callable[[], float], *, start_s: float, rate_hz: float, case_number: int
+        self, options: CaseOptions, clock: Callable[[], float], start_s: float, case_number: int
     ) -> None:
         self._clock = clock
-        self._case_clock = CaseClock(clock(), start_s)
-        self._gate = RateGate(rate_hz)
+        self._clock_type = CaseClock if options.follow_stamps else ArrivalClock
+        self._live_clock = self._clock_type(clock(), start_s)
+        self._gate = RateGate(options.rate_hz)
         self._case_number = case_number
-        self._last_replayed: FrameSource | None = None
+        self._replayed: AdmittedFrame | None = None  # The last frame of the replay in progress.
+        self._answered_at = clock()
         self._last_due_s = start_s
         self.unanswered_since_s: float | None = None  # The oldest due frame that has no answer yet.
 
     def now_s(self) -> float:
-        if self._last_replayed and self.unanswered_since_s is not None:
-            self._case_clock.hold(self._clock())  # A replay waits for us, so a slow machine changes nothing.
-        return self._case_clock.now(self._clock())
+        return self._replayed.time_s if self._replayed else self._live_clock.now(self._clock())
+
+    @property
+    def replaying(self) -> bool:
+        return self._replayed is not None
+
+    @property
+    def held_s(self) -> float:
+        """How long a replay has kept case time still since the last answer."""
+        return self._clock() - self._answered_at if self._replayed else 0.0
 
     def admit_live(self, source: FrameSource) -> AdmittedFrame:
-        self._last_replayed = None
-        time_s = self._case_clock.frame(source.stamp_s, self._clock())
+        time_s = self._live_clock.frame(source.stamp_s, self._clock())
         return self._admit(source, time_s, due=self._gate.due(time_s))
 
     def admit_replayed(self, source: FrameSource) -> AdmittedFrame | None:
         """Admit a frame whose answer a replay awaits, unless this is the same frame sent again."""
-        if source == self._last_replayed:
+        source = replace(source, recording_s=source.stamp_s)
+        last = self._replayed
+        if last and source == last.source:
             return None
-        self._last_replayed = source
-        time_s = self._case_clock.frame(source.stamp_s, self._clock(), trusted=True)
-        return self._admit(replace(source, recording_s=source.stamp_s), time_s, due=True)
+        time_s = self.now_s()
+        if last and source.frame_id == last.source.frame_id:
+            time_s += max(0.0, source.stamp_s - last.source.stamp_s)
+        self._replayed = self._admit(source, time_s, due=True)
+        return self._replayed
+
+    def end_replay(self) -> None:
+        if self._replayed:
+            self._live_clock = self._clock_type(self._clock(), self._replayed.time_s)
+            self._replayed = None
 
     def answered(self, frame: AdmittedFrame) -> None:
+        self._answered_at = self._clock()
         self.unanswered_since_s = self._last_due_s if self._last_due_s > frame.time_s else None
 
     def _admit(self, source: FrameSource, time_s: float, *, due: bool) -> AdmittedFrame:

@@ -64,9 +64,14 @@ def _pipeline(parser: argparse.ArgumentParser, *, needs_model: bool) -> None:
 
 def _live(add: Any) -> None:
     add("monitor", "live.monitor", "run the monitor node; give parameters after --ros-args")
-    add("watch", "live.watch", "show the monitor in the terminal").add_argument(
-        "--namespace", default="/surgwf"
-    )
+    watch = add("watch", "live.watch", "show the monitor in the terminal")
+    clamp = add("clamp", "live.clamp", "tell the monitor that the clamp is on or off")
+    clamp.add_argument("state", type=str.lower, choices=("on", "off"))
+    clamp.add_argument("--ago", type=_at_least_zero, default=0.0, metavar="S", help="how many seconds ago")
+    new_case = add("new-case", "live.new_case", "close the monitor's case and start the next")
+    new_case.add_argument("id", nargs="?", default="", metavar="ID", help="default: the date and time")
+    for parser in (watch, clamp, new_case):
+        parser.add_argument("--namespace", default="/surgwf", help="the monitor's (/surgwf)")
     replay = add("replay", "live.replay", "publish a recording as a camera")
     _recording(replay)
     replay.add_argument(

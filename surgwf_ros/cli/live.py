@@ -20,6 +20,22 @@ def watch(arguments: Namespace) -> None:
     run_watch(arguments.ros, arguments.namespace)
 
 
+def clamp(arguments: Namespace) -> None:
+    from surgwf_ros.nodes.team import say_clamp
+
+    print(
+        say_clamp(
+            arguments.ros, arguments.namespace, clamped=arguments.state == "on", seconds_ago=arguments.ago
+        )
+    )
+
+
+def new_case(arguments: Namespace) -> None:
+    from surgwf_ros.nodes.team import start_new_case
+
+    print(start_new_case(arguments.ros, arguments.namespace, arguments.id))
+
+
 def replay(arguments: Namespace) -> None:
     from surgwf_ros.data.recordings.open import open_recording
     from surgwf_ros.nodes.context import ros

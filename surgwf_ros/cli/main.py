@@ -8,15 +8,16 @@ from argparse import Namespace
 from importlib import import_module
 
 from surgwf_ros.cli.arguments import parse
-from surgwf_ros.errors import InputError
+from surgwf_ros.errors import BAD_INPUT, InputError
 from surgwf_ros.process import tune_for_frames
 
-BAD_INPUT = 2  # The launch files do not respawn a node that exits with this.
 _INTERRUPTED = 130
+_RUN_UNTIL_STOPPED = ("live.monitor", "live.watch", "live.replay", "live.demo")
 _ROS_MODULES = (
     "rclpy",
     "rcl_interfaces",
     "sensor_msgs",
+    "std_msgs",
     "std_srvs",
     "diagnostic_msgs",
     "surgwf_ros.msg",
@@ -73,7 +74,7 @@ def main() -> None:
         # A compiled module turns an interrupt during its import into an ImportError.
         if isinstance(error, ImportError) and signal.getsignal(signal.SIGINT) != signal.SIG_IGN:
             raise
-        if arguments.run.startswith("live."):
+        if arguments.run in _RUN_UNTIL_STOPPED:
             return
         log.error("interrupted")
         sys.exit(_INTERRUPTED)

@@ -12,6 +12,8 @@ from surgwf_ros.frames.decode import FrameError, decode
 from surgwf_ros.inference.models import Models
 from surgwf_ros.inference.observer import Observer
 
+_MOST_FAILURES = 5  # In a row. More is not the fault of the frames.
+
 
 class Fault(Enum):
     UNDECODABLE = "undecodable"
@@ -39,18 +41,30 @@ class LiveRecognition:
         self._models = models
         self._observer: Observer | None = None
         self._case_number = 0
+        self._failures = 0
+
+    @property
+    def broken(self) -> bool:
+        """Whether the models keep failing, and should be loaded again."""
+        return self._failures >= _MOST_FAILURES
 
     def recognise(self, job: Job) -> Result:
         time_s = job.frame.time_s
         try:
-            return Result(job, self._observe(job))
+            observation = self._observe(job)
         except FrameError as error:
             return Result(
                 job, Observation(time_s, Workflow(Status.UNUSABLE_VIEW, str(error))), Fault.UNDECODABLE
             )
         except Exception as error:  # The clamp clock matters more than any one frame.
+            self._failures += 1
             reason = f"inference failed: {type(error).__name__}: {error}"
             return Result(job, Observation(time_s, Workflow(Status.UNKNOWN, reason)), Fault.FAILED)
+        if (
+            observation.workflow.status is not Status.UNUSABLE_VIEW
+        ):  # Such a frame never reaches the networks.
+            self._failures = 0
+        return Result(job, observation)
 
     def _observe(self, job: Job) -> Observation:
         if self._observer is None or job.frame.case_number != self._case_number:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from surgwf_ros.bundles.bundle import Bundle, load_bundle
 from surgwf_ros.errors import InputError
@@ -13,6 +14,17 @@ from surgwf_ros.inference.recogniser import Recogniser
 from surgwf_ros.ontology import merge
 from surgwf_ros.runtimes.backends import Backend, encoder_key
 from surgwf_ros.runtimes.encoding import FrameEncoder, Runner
+
+
+@dataclass(frozen=True)
+class ModelSummary:
+    """What messages and logs say of the models. The default stands for none."""
+
+    id: str = ""
+    device: str = ""
+    validated: bool = False
+    simulated: bool = False
+    watches_clamp: bool = False
 
 
 class Models:
@@ -33,9 +45,18 @@ class Models:
         self.ontology = merge((bundle.manifest.ontology.model_dump() for bundle in self.bundles), "model")
         self.id = ",".join(bundle.id for bundle in self.bundles)
         self.validated = all(bundle.validated for bundle in self.bundles)
-        self.simulated = any(bundle.manifest.training.simulated for bundle in self.bundles)
         self.encoders: dict[str, FrameEncoder] = {}  # Bundles with the same key share one.
         self._heads: list[Runner] = []
+
+    @property
+    def summary(self) -> ModelSummary:
+        return ModelSummary(
+            id=self.id,
+            device=str(self.backend),
+            validated=self.validated,
+            simulated=any(bundle.manifest.training.simulated for bundle in self.bundles),
+            watches_clamp=self.ontology.clamp is not None,
+        )
 
     def load(self) -> None:
         """Compile the networks, unless that is done."""

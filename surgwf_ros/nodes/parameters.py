@@ -1,6 +1,7 @@
 """The monitor's parameters."""
 
 import difflib
+from collections.abc import Sequence
 
 from pydantic import Field
 from rcl_interfaces.msg import ParameterDescriptor
@@ -9,6 +10,8 @@ from rclpy.node import Node
 from surgwf_ros.case.options import JournalOptions
 from surgwf_ros.errors import InputError
 from surgwf_ros.inference.options import Options
+from surgwf_ros.nodes.parameter_files import check_parameter_files
+from surgwf_ros.pringle.limits import Limits
 from surgwf_ros.settings import validate
 
 
@@ -16,8 +19,13 @@ class Parameters(Options, JournalOptions):
     image_topic: str = Field("image", min_length=1)
 
 
-def read_parameters(node: Node) -> Parameters:
+def describe_limits(limits: Limits) -> str:
+    return ", ".join(f"{name} {getattr(limits, name):g}" for name in Limits.model_fields)
+
+
+def read_parameters(node: Node, arguments: Sequence[str]) -> Parameters:
     """Declare them all, with loose types so that 900 does for 900.0, and check them together."""
+    check_parameter_files(arguments, node.get_fully_qualified_name(), Limits.model_fields)
     values = {}
     for name, field in Parameters.model_fields.items():
         descriptor = ParameterDescriptor(read_only=True, dynamic_typing=True)

@@ -6,7 +6,7 @@ from rclpy.node import Node
 from sensor_msgs.msg import Image
 
 from surgwf_ros.case.state import State
-from surgwf_ros.inference.models import Models
+from surgwf_ros.inference.models import ModelSummary
 from surgwf_ros.msg import BlockingAlert, PringleState, WorkflowState
 from surgwf_ros.nodes.convert import fill, image_message
 from surgwf_ros.nodes.qos import latched
@@ -19,9 +19,8 @@ _KEPT_ALERTS = 100
 
 
 class Publishers:
-    def __init__(self, node: Node, models: Models, rate_hz: float) -> None:
+    def __init__(self, node: Node, rate_hz: float) -> None:
         self._node = node
-        self._models = models
         self._rate_hz = rate_hz
         self._workflow = node.create_publisher(WorkflowState, "workflow_state", latched(1))
         self._pringle = node.create_publisher(PringleState, "pringle_state", latched(1))
@@ -34,15 +33,15 @@ class Publishers:
     def repeat_due(self) -> bool:
         return time.monotonic() - self._published_s >= _REPEAT_S
 
-    def publish(self, state: State) -> None:
+    def publish(self, state: State, models: ModelSummary) -> None:
         for alert in state.alerts:
             self._alerts.publish(fill(BlockingAlert(), messages.alert_message(alert)))
             if alert.active and not alert.acknowledged:
                 self._node.get_logger().warning(f"alert {alert.id}: {alert.concern.text}")
-        workflow = messages.workflow_message(state, self._models, self._rate_hz)
+        workflow = messages.workflow_message(state, models, self._rate_hz)
         self._workflow.publish(fill(WorkflowState(), workflow))
-        stamp_s = self._node.get_clock().now().nanoseconds / 1e9
-        self._pringle.publish(fill(PringleState(), messages.pringle_message(state.pringle, stamp_s)))
+        pringle = messages.pringle_message(state.pringle, self._node.get_clock().now().nanoseconds / 1e9)
+        self._pringle.publish(fill(PringleState(), pringle))
         self._published_s = time.monotonic()
         if self._published_s - self._drawn_s >= _OVERLAY_PERIOD_S and self._overlay.get_subscription_count():
             self._drawn_s = self._published_s

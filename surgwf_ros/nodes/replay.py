@@ -88,6 +88,14 @@ class ReplayNode(Node):
 
     def play(self, recording: Recording, speed: float, *, progress: bool = True) -> None:
         """Publish every frame at `speed`, or as fast as possible if it is 0. Call `wait` first."""
+        try:
+            self._play(recording, speed, progress=progress)
+        finally:
+            if self._state:
+                self._announce(AnnounceReplay.Request(finished=True))
+        self.spin_for(_DRAIN_S)
+
+    def _play(self, recording: Recording, speed: float, *, progress: bool) -> None:
         gate = RateGate(self._state.rate_hz) if self._state else None
         # At top speed the frames between the due ones would never be on time, so they are not even decoded.
         rate_hz = self._state.rate_hz if self._state and not speed else _ALL_FRAMES_HZ
@@ -109,20 +117,19 @@ class ReplayNode(Node):
                 else:
                     self._publisher.publish(image)
                 reached(time_s)
-        self.spin_for(_DRAIN_S)
 
     def _deliver(self, image: Image) -> None:
         """Announce and send a frame until it is answered. The monitor may have been respawned meanwhile."""
         started_s = time.monotonic()
         while time.monotonic() - max(self._heard_s, started_s) <= _GIVE_UP_S:
-            if self._announce(image):
+            if self._announce(AnnounceReplay.Request(header=image.header)):
                 self._publisher.publish(image)
                 if self.spin_until(lambda: self._state and self._state.header == image.header, _RESEND_S):
                     return
         raise InputError(f"the monitor has been silent for {_GIVE_UP_S:.0f} s, so the replay stops")
 
-    def _announce(self, image: Image) -> bool:
-        reply = self._announcer.call_async(AnnounceReplay.Request(header=image.header))
+    def _announce(self, request: AnnounceReplay.Request) -> bool:
+        reply = self._announcer.call_async(request)
         if not self.spin_until(reply.done, _RESEND_S):
             self._announcer.remove_pending_request(reply)
         return reply.done()

@@ -32,7 +32,10 @@ def create_services(node: Node, case: RunningCase, publish: Callable[[], None]) 
         return message
 
     def announce_replay(request: Any, response: Any) -> Any:
-        case.announce_replay(frame_source(request.header))
+        if request.finished:
+            case.end_replay()
+        else:
+            case.announce_replay(frame_source(request.header))
         return response
 
     serve(SetBool, "set_clamp", lambda request, _: case.set_clamp(request.data))

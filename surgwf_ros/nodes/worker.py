@@ -3,31 +3,49 @@
 import threading
 from collections import deque
 from collections.abc import Callable
+from dataclasses import dataclass
 
 from surgwf_ros.inference.live import Job, LiveRecognition, Result
-from surgwf_ros.inference.models import Models
+from surgwf_ros.inference.models import Models, ModelSummary
+from surgwf_ros.inference.options import Options
+
+_FIRST_RETRY_S = 1.0
+_LONGEST_RETRY_S = 30.0  # Loading takes both cores, so attempts grow rarer.
+
+
+@dataclass(frozen=True)
+class Loaded:
+    summary: ModelSummary
+
+
+@dataclass(frozen=True)
+class LoadFailed:
+    error: Exception
+
+
+Event = Loaded | LoadFailed | Result
 
 
 class Worker:
-    """It calls `wake` when it has become `ready`, has added to `results`, or has ended with a `failure`."""
+    """It adds to `events` and calls `wake`. Models that fail to load, or keep failing, are loaded again."""
 
-    def __init__(self, models: Models, wake: Callable[[], object]) -> None:
-        self._models = models
-        self._recognition = LiveRecognition(models)
+    def __init__(self, options: Options, wake: Callable[[], object]) -> None:
+        self._options = options
         self._wake = wake
         self._changed = threading.Condition()  # Guards the next two.
         self._job: Job | None = None
         self._stopping = False
-        self._thread = threading.Thread(target=self._run, daemon=True)
-        self.ready = False
-        self.results: deque[Result] = deque()
-        self.failure: Exception | None = None
+        self._thread: threading.Thread | None = None
+        self._retry_s = _FIRST_RETRY_S
+        self.events: deque[Event] = deque()
 
     @property
     def has_waiting_job(self) -> bool:
         return self._job is not None
 
-    def start(self) -> None:
+    def start(self, checked: Models | None) -> None:
+        """Start with models that are checked already, if there are any."""
+        self._thread = threading.Thread(target=self._run, args=[checked], daemon=True)
         self._thread.start()
 
     def offer(self, job: Job) -> None:
@@ -41,21 +59,35 @@ class Worker:
         with self._changed:
             self._stopping = True
             self._changed.notify()
+        if self._thread is None:
+            return True
         self._thread.join(timeout_s)
         return not self._thread.is_alive()
 
-    def _run(self) -> None:
-        try:
-            self._models.load()
-            self.ready = True
-        except Exception as error:
-            self.failure = error
-        self._notify()
-        while self.ready and (job := self._take()):
-            self.results.append(self._recognition.recognise(job))
-            self._notify()
+    def _run(self, models: Models | None) -> None:
+        while not self._stopping:
+            try:
+                models = models or Models(self._options)
+                models.load()
+            except Exception as error:
+                self._post(LoadFailed(error))
+            else:
+                self._post(Loaded(models.summary))
+                self._serve(LiveRecognition(models))
+            models = None
+            with self._changed:
+                self._changed.wait_for(lambda: self._stopping, self._retry_s)
+            self._retry_s = min(2 * self._retry_s, _LONGEST_RETRY_S)
 
-    def _notify(self) -> None:
+    def _serve(self, recognition: LiveRecognition) -> None:
+        while not recognition.broken and (job := self._take()):
+            result = recognition.recognise(job)
+            if result.fault is None:
+                self._retry_s = _FIRST_RETRY_S
+            self._post(result)
+
+    def _post(self, event: Event) -> None:
+        self.events.append(event)
         with self._changed:
             if not self._stopping:  # The node may be gone.
                 self._wake()

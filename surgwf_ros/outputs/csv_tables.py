@@ -45,6 +45,8 @@ TIMELINE_COLUMNS = (
     "cumulative_s",
     *_CHANNELS,
     "reason",
+    "provisional",
+    "worst_case_s",
 )
 ALERT_COLUMNS = ("time_s", "id", "kind", "priority", "active", "acknowledged", "onset_s", "cycle", "text")
 # Enough of the header to tell a timeline from a label file that someone else wrote.
@@ -110,6 +112,8 @@ def _format_timeline_row(row: TimelineRow) -> Cells:
         "clamp_elapsed_s": _number(row.clamp_elapsed_s, CLAMP_TIME_DECIMALS),
         "cumulative_s": _number(row.cumulative_s, CLAMP_TIME_DECIMALS),
         "reason": _text(row.reason),
+        "provisional": str(row.provisional).lower(),
+        "worst_case_s": _number(row.worst_case_s, CLAMP_TIME_DECIMALS),
     }
     for level, label in row.labels.items():
         cells[level] = _text(label.name)
@@ -162,6 +166,8 @@ def _parse_timeline_row(cells: Cells) -> TimelineRow:
         ineffective_probability=_parse_optional(cells["ineffective_probability"]),
         cycle=int(cells["cycle"]),
         clamp_elapsed_s=float(cells["clamp_elapsed_s"]),
+        provisional=cells.get("provisional", "").lower() == "true",  # Older tables lack these two.
+        worst_case_s=float(cells.get("worst_case_s") or cells["clamp_elapsed_s"]),
         cumulative_s=float(cells["cumulative_s"]),
         region_colour=colour,
         reason=cells.get("reason", ""),

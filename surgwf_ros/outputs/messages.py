@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from surgwf_ros.case.state import FrameSource, State
 from surgwf_ros.case.workflow import Label
-from surgwf_ros.inference.models import Models
+from surgwf_ros.inference.models import ModelSummary
 from surgwf_ros.pringle import evidence, state
 from surgwf_ros.pringle.alerts import Alert
 from surgwf_ros.pringle.evidence import Colour
@@ -117,7 +117,7 @@ def _measured(value: float | None) -> float:
     return UNMEASURED if value is None else float(value)
 
 
-def workflow_message(current: State, models: Models, rate_hz: float) -> WorkflowState:
+def workflow_message(current: State, models: ModelSummary, rate_hz: float) -> WorkflowState:
     observation = current.observation
     workflow = observation.workflow
     instrument, verb, target = workflow.triplet

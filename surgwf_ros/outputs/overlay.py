@@ -9,15 +9,27 @@ from surgwf_ros.case.state import Observation
 from surgwf_ros.case.workflow import Effective, Status
 from surgwf_ros.frames.view import resize
 from surgwf_ros.ontology import LEVELS
+from surgwf_ros.outputs.wording import RESUMED, clamp_words, words, worst_case_words
 from surgwf_ros.pringle.alerts import Priority
 from surgwf_ros.pringle.evidence import RegionSource
 from surgwf_ros.pringle.limits import minutes
 from surgwf_ros.pringle.record import Clamp
 from surgwf_ros.pringle.state import PringleState
 
-WIDTH, HEIGHT = 960, 540
-_WHITE, _AMBER, _RED, _CYAN = (240, 240, 240), (255, 190, 60), (255, 110, 100), (90, 220, 255)
-_LINE = 26
+WIDTH = 960
+HEIGHT = 540
+_WHITE = (240, 240, 240)
+_AMBER = (255, 190, 60)
+_RED = (255, 110, 100)
+_CYAN = (90, 220, 255)
+_FONT = cv2.FONT_HERSHEY_SIMPLEX
+_FONT_SCALE = 0.6
+_LINE = 26  # Pixels, as are the next two.
+_BASELINE = 18
+_MARGIN = 10
+_CHARACTERS = 88  # As many as fit the width.
+_MOST_LINES = 9  # Two full panels still leave a strip of the view.
+_DIMMING = 4  # Of the picture behind text.
 Line = tuple[str, tuple[int, int, int]]
 
 
@@ -53,21 +65,31 @@ def _workflow_lines(observation: Observation) -> list[Line]:
 
 
 def _pringle_lines(pringle: PringleState) -> list[Line]:
-    clock = f"clamp {pringle.clamp.name.lower()}"
-    if pringle.clamp is Clamp.CLOSED:
-        clock += f"  {minutes(pringle.clamp_elapsed_s)} of {minutes(pringle.clamp_limit_s)}"
-        clock += f"  blocking {pringle.blocking.name.lower()}"
-    alerts: list[Line] = [
+    lines: list[Line] = [
         (alert.concern.text, _RED if alert.concern.priority is Priority.HIGH else _AMBER)
         for alert in pringle.active_alerts
     ]
-    return [*alerts, (f"{clock}  |  cycle {pringle.cycle}, {minutes(pringle.cumulative_s)} in all", _WHITE)]
+    clock = f"clamp {clamp_words(pringle)}"
+    if pringle.clamp is Clamp.CLOSED:
+        clock += f"  {minutes(pringle.clamp_elapsed_s)} of {minutes(pringle.clamp_limit_s)}"
+        clock += f"  blocking {words(pringle.blocking)}"
+    parts = [
+        clock,
+        worst_case_words(pringle),
+        f"cycle {pringle.cycle}, {minutes(pringle.cumulative_s)} in all",
+    ]
+    if pringle.resumed:
+        parts.append(RESUMED)
+    return [*lines, ("  |  ".join(part for part in parts if part), _WHITE)]
 
 
 def _panel(canvas: np.ndarray, lines: list[Line], *, at_top: bool) -> None:
-    lines = [(part, colour) for text, colour in lines for part in textwrap.wrap(text, 88)][:9]
-    font = cv2.FONT_HERSHEY_SIMPLEX, 0.6
-    for row, (text, colour) in enumerate(lines):
-        top = row * _LINE if at_top else HEIGHT - (len(lines) - row) * _LINE
-        canvas[top : top + _LINE, : cv2.getTextSize(text, *font, 1)[0][0] + 20] //= 4
-        cv2.putText(canvas, text, (10, top + _LINE - 8), *font, colour, 1, cv2.LINE_AA)
+    wrapped = [(part, colour) for text, colour in lines for part in textwrap.wrap(text, _CHARACTERS)]
+    # The line nearest the edge matters most, and at the bottom that is the clock.
+    shown = wrapped[:_MOST_LINES] if at_top else wrapped[-_MOST_LINES:]
+    for row, (text, colour) in enumerate(shown):
+        top = row * _LINE if at_top else HEIGHT - (len(shown) - row) * _LINE
+        (width, _), _ = cv2.getTextSize(text, _FONT, _FONT_SCALE, 1)
+        canvas[top : top + _LINE, : width + 2 * _MARGIN] //= _DIMMING
+        origin = (_MARGIN, top + _BASELINE)
+        cv2.putText(canvas, text, origin, _FONT, _FONT_SCALE, colour, 1, cv2.LINE_AA)

@@ -45,6 +45,8 @@ class TimelineRow:
     cumulative_s: float
     region_colour: Colour | None
     reason: str
+    provisional: bool
+    worst_case_s: float
 
 
 @dataclass(frozen=True)
@@ -84,6 +86,9 @@ def timeline_row(time_s: float, workflow: WorkflowState, pringle: PringleState) 
         cumulative_s=_round(pringle.cumulative_s, CLAMP_TIME_DECIMALS),
         region_colour=colour,
         reason=workflow.reason,
+        # Bags from before PringleState had these two fields lack them.
+        provisional=getattr(pringle, "provisional", False),
+        worst_case_s=_round(getattr(pringle, "worst_case_s", pringle.clamp_elapsed_s), CLAMP_TIME_DECIMALS),
     )
 
 

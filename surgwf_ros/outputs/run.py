@@ -52,7 +52,7 @@ def describe(pipeline: Pipeline, state: State, origin_s: float = 0.0) -> FrameRe
     """Make the messages that the node would publish for this state, and their rows."""
     time_s = state.observation.time_s
     workflow = replace(
-        messages.workflow_message(state, pipeline.models, pipeline.options.rate_hz),
+        messages.workflow_message(state, pipeline.models.summary, pipeline.options.rate_hz),
         header=messages.header(origin_s + time_s, _FRAME_ID),
         recording_time_s=float(time_s),
     )

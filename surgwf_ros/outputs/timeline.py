@@ -93,6 +93,10 @@ class Timeline:
         return self
 
     def _update_cycle(self, row: TimelineRow) -> None:
+        while (
+            self.cycles and max(self.cycles) > row.cycle
+        ):  # The team said that these were part of an earlier one.
+            del self.cycles[max(self.cycles)]
         span = self.cycles.get(row.cycle)
         if row.clamp is Clamp.CLOSED:
             blocking = row.blocking.name.lower()

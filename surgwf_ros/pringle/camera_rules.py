@@ -82,7 +82,9 @@ class CameraRules:
         self._phases.restart_pause()
         if not manoeuvre.is_releasing:
             self._weak_releasing_s = self._record.now_s
-            if manoeuvre.is_long and not self._record.pauses_to_reperfuse:  # A pause would tell without asking.
+            if (
+                manoeuvre.is_long and not self._record.pauses_to_reperfuse
+            ):  # A pause would tell without asking.
                 self._ask_if_off(Cause.UNCLEAR_MANOEUVRE)
         elif cycle.held_by_team:
             self._ask_if_off(Cause.RELEASING_ON_TEAM_CLOCK)
@@ -119,7 +121,9 @@ class CameraRules:
         record.end_cycle(record.now_s)
         record.set_by_team = False
         record.doubts.weigh_releasing(releasing_s)
-        record.doubts.provisional_release(cycle.start_s, record.now_s, self._release_weight(cycle, releasing_s))
+        record.doubts.provisional_release(
+            cycle.start_s, record.now_s, self._release_weight(cycle, releasing_s)
+        )
         self._weak_releasing_s = None
         self._phases.restart_pause()
         self._explain_short_gap()
@@ -145,7 +149,9 @@ class CameraRules:
             cycle.start_confirmed = True
             record.doubts.drop(Cause.BRIEF_KNOTTING)
         recovered = cycle.darkened and perfusion is Perfusion.PERFUSED
-        releasing_seen = self._weak_releasing_s is not None and record.now_s - self._weak_releasing_s <= _BEAR_OUT_S
+        releasing_seen = (
+            self._weak_releasing_s is not None and record.now_s - self._weak_releasing_s <= _BEAR_OUT_S
+        )
         if releasing_seen and (phases.paused or recovered) and not cycle.held_by_team:
             self._release(cycle, 0.0)
             record.doubts.looks_unclamped()

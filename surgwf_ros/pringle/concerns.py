@@ -23,7 +23,7 @@ _REASONS = {
 
 def concerns(record: CaseRecord, limits: Limits, liver: LiverWatch) -> dict[Kind, Concern]:
     """List the conditions that hold now."""
-    found = {}
+    found: dict[Kind, Concern] = {}
     # A provisional release stops a cycle's clock, but withdraws none of its alerts.
     if record.running or record.release_doubt:
         found |= _of_cycle(record, record.cycles[-1], limits, liver)
@@ -61,7 +61,9 @@ def _of_cycle(record: CaseRecord, cycle: Cycle, limits: Limits, liver: LiverWatc
     if previous and previous.end_s is not None and cycle.start_confirmed and not cycle.start_is_worst_case:
         pause_s = cycle.start_s - previous.end_s
         if pause_s < limits.reperfusion_min_s:
-            text = f"Reperfusion lasted {minutes(pause_s)}; the minimum is {minutes(limits.reperfusion_min_s)}."
+            text = (
+                f"Reperfusion lasted {minutes(pause_s)}; the minimum is {minutes(limits.reperfusion_min_s)}."
+            )
             found[Kind.REPERFUSION_SHORT] = Concern(Priority.MEDIUM, text, number)
     return found
 

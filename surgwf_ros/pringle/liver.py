@@ -21,7 +21,6 @@ class LiverWatch:
         self._record = record
         self._colour = ColourTrend()
         self._no_verdict = ""
-        self.perfusion = Perfusion.UNKNOWN
 
     def observe(self, time_s: float, evidence: Evidence, weight_s: float, *, tightening: bool) -> None:
         """Take a usable frame that stands for `weight_s`. It is `tightening` if Knotting is confirmed in it."""
@@ -32,6 +31,10 @@ class LiverWatch:
                 cycle.blocking.tightened_s = time_s
             cycle.blocking.colour_before = cycle.blocking.colour_before or self._colour.smoothed
             cycle.blocking.observe(time_s, evidence, weight_s)
+
+    @property
+    def perfusion(self) -> Perfusion:
+        return Perfusion.UNKNOWN
 
     def unusable_frame(self, reason: str) -> None:
         self._no_verdict = reason

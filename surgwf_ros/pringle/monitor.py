@@ -149,7 +149,9 @@ class PringleMonitor:
             team.clamp_off(record, seconds_ago, resecting=self._phases.role == "during")
         self._phases.restart_pause()
         self.tick(record.now_s)
-        return f"cycle {len(record.cycles)}: clamped for {minutes(record.elapsed_s)}" if clamped else "clamp off"
+        return (
+            f"cycle {len(record.cycles)}: clamped for {minutes(record.elapsed_s)}" if clamped else "clamp off"
+        )
 
     def acknowledge(self, alert_id: int) -> str:
         alert = self._record.alerts.acknowledge(alert_id, self._record.now_s)
@@ -202,4 +204,6 @@ class PringleMonitor:
         if record.clamp is not Clamp.OPEN or record.doubts.worst is None:
             return False
         # The team's "off" stands for as long as its protocol forbids clamping again.
-        return not (record.set_by_team and record.cycles and record.reperfusion_s < self._limits.reperfusion_min_s)
+        return not (
+            record.set_by_team and record.cycles and record.reperfusion_s < self._limits.reperfusion_min_s
+        )

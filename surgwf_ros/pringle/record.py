@@ -32,7 +32,7 @@ class Cycle:
 @dataclass
 class CaseRecord:
     id: str = ""
-    model: str = ""  # The `model` setting, once that has loaded.
+    model: str | None = None  # The `model` setting, once that has loaded.
     now_s: float = 0.0
     active_s: float | None = None  # When the case last had a recognised frame, or a word from the team.
     resumed: bool = False

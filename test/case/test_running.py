@@ -1,7 +1,8 @@
 """Time, staleness and replay, on a fake clock."""
 
+import numpy as np
 import pytest
-from theatre import BLIND, RESECT, Theatre
+from theatre import BLIND, FINISH, KNOT, RELEASE, RESECT, Theatre
 
 from surgwf_ros.case.options import CaseOptions
 from surgwf_ros.case.running import RunningCase
@@ -9,14 +10,14 @@ from surgwf_ros.case.state import Observation
 from surgwf_ros.case.workflow import Status, Workflow
 from surgwf_ros.errors import InputError
 from surgwf_ros.pringle.alerts import Kind
+from surgwf_ros.pringle.record import Clamp
 
 
 def test_it_says_what_it_waits_for_before_the_first_frame():
-    theatre = Theatre()
-    theatre.case.model_ready = False
+    theatre = Theatre(loaded=False)
     theatre.see(BLIND, 60)
     assert theatre.state().observation.workflow == Workflow(Status.UNKNOWN, "loading the model")
-    theatre.case.model_ready = True
+    theatre.case.model_loaded("model", watches_clamp=True)
     theatre.case.video_problem = "nobody publishes /image"
     state = theatre.state()
     assert state.observation.workflow == Workflow(Status.NO_VIDEO, "nobody publishes /image")
@@ -57,18 +58,95 @@ def test_frames_are_due_at_the_rate():
 
 
 @pytest.mark.parametrize(
-    "stamp", [lambda t: 0, lambda t: 77, lambda t: 77 + t / 1e9, lambda t: t + 9e8 * (t > 5), lambda t: t % 7]
+    "stamp",
+    [
+        lambda t: 0,
+        lambda t: 77,
+        lambda t: 77 + t / 1e9,
+        lambda t: t + 9e8 * (t > 5),
+        lambda t: t % 7,
+        lambda t: t / 3,
+        lambda t: 1.1 * t,
+        lambda t: 10 * t,
+    ],
 )
-def test_useless_and_leaping_stamps_leave_the_clock_at_real_speed(stamp):
+def test_the_clock_runs_in_real_time_whatever_the_stamps_do_and_after_they_stop(stamp):
     theatre = Theatre()
     theatre.case.set_clamp(True)
-    assert theatre.see(RESECT, 20, stamp=stamp).clamp_elapsed_s == pytest.approx(20, abs=0.3)
+    assert theatre.see(RESECT, 20, stamp=stamp).clamp_elapsed_s == pytest.approx(20)
+    assert theatre.state().age_s <= 0.1
+    assert theatre.see(BLIND, 100).clamp_elapsed_s == pytest.approx(120)
 
 
-def test_sped_up_stamps_speed_the_clock_up():
+def test_a_flushed_buffer_adds_no_time():
     theatre = Theatre()
+    theatre.case.set_clamp(True)
+    theatre.see(RESECT, 10, BLIND, 10)
+    for number in range(300):
+        theatre.now_s += 0.001
+        theatre.answer(theatre.admit(10 + number / 30))
+    assert theatre.see(BLIND, 5).clamp_elapsed_s == pytest.approx(25.3)
+
+
+def test_jitter_in_delivery_costs_no_frame():
+    theatre, random = Theatre(30), np.random.default_rng(0)
+    frames = []
+    for number in range(600):
+        theatre.now_s = max(theatre.now_s, number / 30 + random.uniform(0, 0.04))
+        frames.append(theatre.admit(100 + number / 30))
+    assert sum(frame.due for frame in frames) >= 597
+
+
+def test_sped_up_stamps_speed_the_clock_up_on_request():
+    theatre = Theatre(follow_stamps=True)
     theatre.case.set_clamp(True)
     assert theatre.see(RESECT, 20, stamp=lambda t: 10 * t).clamp_elapsed_s == pytest.approx(200, abs=3)
+
+
+def test_a_pause_in_a_replay_is_no_case_time_but_leaves_no_label_fresh():
+    theatre = Theatre()
+    theatre.answer(theatre.admit_replayed(0))
+    theatre.case.set_clamp(True)
+    theatre.see(BLIND, 1000)
+    assert theatre.state().observation.workflow.status is Status.NO_VIDEO
+    theatre.answer(theatre.admit_replayed(0.2))
+    assert theatre.see().clamp_elapsed_s == pytest.approx(0.2)
+    assert (theatre.state().observation.workflow.status, theatre.raised()) == (Status.OK, [])
+
+
+@pytest.mark.parametrize("finished", [True, False])
+def test_the_teams_clock_runs_after_a_replay_that_ended_or_was_killed(finished):
+    theatre = Theatre()
+    theatre.answer(theatre.admit_replayed(0))
+    if finished:
+        theatre.case.end_replay()
+    theatre.see(BLIND, 20)
+    theatre.case.set_clamp(True)
+    assert theatre.see(BLIND, 30).clamp_elapsed_s == pytest.approx(30)
+
+
+def test_an_idle_unclamped_case_closes_itself_once():
+    theatre = Theatre(1)
+    first_id = theatre.see(KNOT, 15, RESECT, 100, RELEASE, 10, FINISH, 30, BLIND, 7190).case_id
+    state = theatre.see(BLIND, 20)
+    assert (state.case_id != first_id, state.cycle, state.cumulative_s) == (True, 0, 0)
+    assert theatre.see(BLIND, 8000).case_id == state.case_id
+
+
+def test_a_clamped_case_never_closes_itself():
+    theatre = Theatre(1, close_after_idle_s=100)
+    theatre.case.set_clamp(True)
+    assert theatre.see(BLIND, 1000).clamp is Clamp.CLOSED
+
+
+def test_a_model_that_cannot_be_loaded_is_named_and_the_clock_goes_on():
+    theatre = Theatre(loaded=False)
+    assert not theatre.case.outlasts_failure_of("model")
+    theatre.case.set_clamp(True)
+    assert theatre.case.outlasts_failure_of("model")
+    theatre.case.model_failed("the disk is gone")
+    assert theatre.see(BLIND, 20).clamp_elapsed_s == pytest.approx(20)
+    assert theatre.state().observation.workflow == Workflow(Status.UNKNOWN, "the disk is gone")
 
 
 def test_a_slow_machine_adds_no_time_to_a_replay():

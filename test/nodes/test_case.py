@@ -1,12 +1,14 @@
 """The team's word, crashes and the journal."""
 
+import os
+import shutil
 import signal
 import time
 
 import pytest
 from rig import until
-from support import surgwf_process
-from surgwf_ros.msg import BlockingAlert, PringleState
+from support import ROOT, surgwf_process
+from surgwf_ros.msg import BlockingAlert, PringleState, WorkflowState
 
 from surgwf_ros.nodes.qos import latched
 
@@ -47,6 +49,53 @@ def test_a_killed_monitor_resumes_with_its_clock_and_alerts(rig):
     assert after.clamp_elapsed_s > before.clamp_elapsed_s
     assert before.active_alerts[0].id in [alert.id for alert in after.active_alerts]
     assert f"resumed {before.case_id}" in rig.log
+
+
+def test_a_respawn_whose_model_is_gone_keeps_the_clock_and_recovers(rig, tmp_path):
+    shutil.copytree(ROOT / "models" / "demo", tmp_path / "model")
+    process = rig.monitor(model=tmp_path / "model")
+    rig.call("correct_clamp", clamped=True, seconds_ago=100.0)
+    rig.stop(process)
+    (tmp_path / "model").rename(tmp_path / "away")
+    rig.run(
+        "monitor",
+        parameters={"state_dir": rig.folder / "state", "device": "cpu", "model": tmp_path / "model"},
+    )
+    until(lambda: "cannot be loaded" in rig.workflow[-1].reason and rig.pringle[-1].resumed)
+    assert rig.pringle[-1].clamp_elapsed_s > 100
+    assert rig.call("set_clamp", data=False).success
+    (tmp_path / "away").rename(tmp_path / "model")
+    assert rig.answer(rig.publisher()).status == WorkflowState.STATUS_OK
+
+
+def test_a_second_monitor_of_one_name_stops_and_the_first_goes_on(rig, tmp_path):
+    first = rig.monitor()
+    case_id = rig.pringle[-1].case_id
+    assert rig.run("monitor", parameters={"state_dir": "''"}).wait(30) == 2
+    assert {state.case_id for state in rig.pringle} == {case_id}
+    # With a cache folder of its own it shares no lock, like one on another machine.
+    elsewhere = os.environ | {"XDG_CACHE_HOME": str(tmp_path / "elsewhere")}
+    assert rig.run("monitor", parameters={"state_dir": "''"}, env=elsewhere).wait(30) == 2
+    assert rig.log.count("another monitor named") == 2
+    assert first.poll() is None
+
+
+def test_the_commands_carry_the_teams_word(rig):
+    rig.monitor(clamp_limit_s=600)
+    assert "limits in force: clamp_limit_s 600," in rig.log
+    result = surgwf_process("clamp", "on", "--ago", 90, "--namespace", rig.namespace)
+    assert (result.returncode, result.stdout) == (0, "cycle 1: clamped for 1:30\n")
+    result = surgwf_process("clamp", "off", "--ago", 1e6, "--namespace", rig.namespace)
+    assert (result.returncode, "seconds_ago" in result.stderr) == (2, True)
+    assert surgwf_process("new-case", "next", "--namespace", rig.namespace).stdout.endswith("started next\n")
+    until(lambda: (rig.pringle[-1].case_id, rig.pringle[-1].cycle) == ("next", 0))
+
+
+def test_a_parameter_file_for_another_node_is_refused(tmp_path):
+    (tmp_path / "p.yaml").write_text("monitor: {ros__parameters: {clamp_limit_s: 600}}")
+    result = surgwf_process("monitor", "--ros-args", "--params-file", tmp_path / "p.yaml")
+    assert (result.returncode, len(result.stderr.splitlines())) == (2, 1)
+    assert "sets parameters for /monitor, but this node is /surgwf/monitor" in result.stderr
 
 
 def test_new_case_archives_and_withdraws_the_alerts(rig):

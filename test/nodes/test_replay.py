@@ -125,6 +125,15 @@ def test_watch_has_keys_and_rings(rig):
         until(lambda: shows(b"(acknowledged)"))
         os.write(terminal, b"r")
         until(lambda: shows(b"OPEN"))
+        os.write(terminal, b"n")
+        until(lambda: shows(b"Press y"))
+        os.write(terminal, b"y")
+        until(lambda: shows(b"closed case-"))
+        os.write(terminal, b"\x1b[C\x1b[A\x1bORb600\r")  # The right and up arrows and F3 do nothing.
+        until(lambda: shows(b"cycle 1: clamped for 10:00") and rig.pringle[-1].clamp_elapsed_s > 600)
+        assert not any(alert.acknowledged for alert in rig.pringle[-1].active_alerts)
+        assert rig.log.count("correct_clamp: clamp off") == 1
+        assert rig.log.split("new_case")[-1].count("correct_clamp") == 1
     finally:
         os.write(terminal, b"q")
     assert os.waitpid(pid, 0)[1] == 0

@@ -9,6 +9,7 @@ from rig import until
 from rosgraph_msgs.msg import Clock
 from surgwf_ros.msg import BlockingAlert, WorkflowState
 
+from surgwf_ros.inference.models import Models
 from surgwf_ros.inference.observer import Observer
 from surgwf_ros.nodes.monitor import MonitorNode
 
@@ -34,7 +35,24 @@ def test_simulated_time_is_honoured_through_pauses_and_leaps(rig):
     assert not (rig.folder / "state").exists()
 
 
-def test_a_model_that_stalls_or_raises_holds_nothing_up(rig, monkeypatch):
+@pytest.fixture
+def start_monitor(rig):
+    """Return a call that runs a monitor in this process, where its model can be made to fail."""
+    nodes = []
+
+    def start():
+        overrides = [Parameter("state_dir", value=""), Parameter("rate_hz", value=20)]
+        arguments = ["--ros-args", "-r", f"__ns:={rig.namespace}"]
+        nodes.append(MonitorNode(cli_args=arguments, parameter_overrides=overrides))
+        rig.executor.add_node(nodes[0])
+
+    yield start
+    rig.executor.remove_node(nodes[0])
+    time.sleep(0.2)
+    assert nodes[0].close()
+
+
+def test_a_model_that_stalls_or_raises_holds_nothing_up(rig, start_monitor, monkeypatch):
     observe, stalled, seen = Observer.observe, [], []
 
     def troubled(observer, rgb, time_s):
@@ -46,9 +64,7 @@ def test_a_model_that_stalls_or_raises_holds_nothing_up(rig, monkeypatch):
         return observe(observer, rgb, time_s)
 
     monkeypatch.setattr(Observer, "observe", troubled)
-    overrides = [Parameter("state_dir", value=""), Parameter("rate_hz", value=20)]
-    node = MonitorNode(cli_args=["--ros-args", "-r", f"__ns:={rig.namespace}"], parameter_overrides=overrides)
-    rig.executor.add_node(node)
+    start_monitor()
     publisher = rig.publisher()
     until(lambda: publisher.publish(rig.image()) or stalled)
     rig.stream(publisher, 1)
@@ -58,6 +74,19 @@ def test_a_model_that_stalls_or_raises_holds_nothing_up(rig, monkeypatch):
     until(lambda: rig.workflow[-1].status == WorkflowState.STATUS_OK)
     assert len(seen) <= 3  # No backlog was built.
     assert any("out of luck" in state.reason and state.phase.id == -1 for state in rig.workflow)
-    rig.executor.remove_node(node)
-    time.sleep(0.2)
-    assert node.close()
+
+
+def test_a_model_that_keeps_failing_is_loaded_again(rig, start_monitor, monkeypatch):
+    load, loaded = Models.load, []
+
+    def break_the_first(models):
+        load(models)
+        loaded.append(models)
+        if models is loaded[0]:
+            models.encoders = {key: encoder._replace(runner=None) for key, encoder in models.encoders.items()}
+
+    monkeypatch.setattr(Models, "load", break_the_first)
+    start_monitor()
+    publisher = rig.publisher()
+    assert "inference failed" in rig.answer(publisher).reason
+    until(lambda: rig.answer(publisher).status == WorkflowState.STATUS_OK)

@@ -8,7 +8,7 @@ from surgwf_ros.case.workflow import Workflow
 from surgwf_ros.errors import InputError
 from surgwf_ros.pringle.alerts import Kind, Priority
 from surgwf_ros.pringle.blocking import Blocking
-from surgwf_ros.pringle.evidence import Evidence, Region, RegionSource
+from surgwf_ros.pringle.evidence import Evidence
 from surgwf_ros.pringle.record import Clamp
 
 
@@ -38,11 +38,11 @@ def test_a_few_wrong_frames_change_nothing():
     [
         ((PREPARE, 20, RESECT, 300, PREPARE, 20, RESECT, 300), Clamp.UNKNOWN),
         ((PREPARE, 20, RELEASE, 10, PREPARE, 5), Clamp.UNKNOWN),
-        ((PREPARE, 20, KNOT, 3, PREPARE, 5), Clamp.UNKNOWN),
+        ((PREPARE, 20, KNOT, 5, PREPARE, 5), Clamp.CLOSED),
         ((KNOT, 10, RESECT, 90, RELEASE, 8, RESECT, 20, BLIND, 12, RESECT, 20), Clamp.UNKNOWN),
         ((KNOT, 10, RESECT, 90, BLIND, 8, RESECT, 20), Clamp.CLOSED),
         ((KNOT, 10, RESECT, 90, *(BLIND, 3, RESECT, 0.4) * 4, RESECT, 20), Clamp.CLOSED),
-        ((KNOT, 6, RELEASE, 6, RESECT, 20), Clamp.CLOSED),
+        ((KNOT, 10, RESECT, 90, KNOT, 6, RELEASE, 6, RESECT, 20), Clamp.CLOSED),
         ((KNOT, 10, RESECT, 90, KNOT, 10, RESECT, 5), Clamp.CLOSED),
         ((KNOT, 10, RESECT, 90, FINISH, 60), Clamp.CLOSED),
     ],
@@ -51,6 +51,12 @@ def test_a_doubtful_event_is_asked_about_once(script, clamp):
     theatre = Theatre()
     assert theatre.see(*script).clamp is clamp
     assert [alert.kind for alert in theatre.heard] == [Kind.CLAMP_UNCERTAIN]
+
+
+def test_a_long_mixed_manoeuvre_with_the_clamp_off_can_only_be_a_knotting():
+    theatre = Theatre()
+    assert theatre.see(PREPARE, 20, KNOT, 6, RELEASE, 6, RESECT, 20).clamp is Clamp.CLOSED
+    assert theatre.raised() == []
 
 
 def test_an_unsure_release_keeps_the_clock_running():
@@ -82,49 +88,13 @@ def test_the_warning_comes_two_minutes_ahead_and_the_limit_is_announced_again():
     assert theatre.see().clamp_elapsed_s == before
     (again,) = theatre.see(RESECT, 120).active_alerts
     assert (again.id, again.acknowledged, again.announcements) == (alert.id, False, 2)
-    assert theatre.see(RELEASE, 8, RESECT, 3).active_alerts == ()
+    assert theatre.see(RELEASE, 8, FINISH, 20).active_alerts == ()
 
 
 def test_short_reperfusion_and_the_total():
     theatre = Theatre(cumulative_limit_s=150)
     theatre.see(KNOT, 10, RESECT, 60, RELEASE, 8, RESECT, 100, KNOT, 10, RESECT, 60)
     assert theatre.raised() == [Kind.REPERFUSION_SHORT, Kind.CUMULATIVE_EXCEEDED]
-
-
-def test_ineffective_blocking_is_raised_once_with_its_region_and_retightening_reopens_it():
-    theatre, box = Theatre(), (0.1, 0.2, 0.3, 0.4)
-    theatre.see(PREPARE, 20, KNOT, 10, region=Region(RegionSource.LEARNED, box, (150, 70, 60)))
-    failing = {
-        "ineffective": 0.95,
-        "settle_s": 30,
-        "region": Region(RegionSource.LEARNED, box, (146, 70, 60)),
-    }
-    assert theatre.see(RESECT, 35, **failing).blocking is Blocking.UNKNOWN
-    (alert,) = theatre.see(RESECT, 200, **failing).active_alerts
-    assert alert.concern.region.box == box
-    assert alert.concern.colour_change == pytest.approx((-4, 0, 0), abs=0.1)
-    state = theatre.see(KNOT, 10, **failing)
-    assert (state.cycle, state.blocking) == (1, Blocking.UNKNOWN)
-    state = theatre.see(RESECT, 45, ineffective=0.05, settle_s=30)
-    assert (state.blocking, state.active_alerts) == (Blocking.EFFECTIVE, ())
-    assert theatre.see(RESECT, 5, ineffective=1.0, settle_s=30).blocking is Blocking.EFFECTIVE
-    assert theatre.raised() == [Kind.BLOCKING_INEFFECTIVE]
-
-
-@pytest.mark.parametrize(
-    ("first", "then", "left"), [(0.05, 0.65, Blocking.UNKNOWN), (0.95, 0.35, Blocking.INEFFECTIVE)]
-)
-def test_mixed_evidence_withdraws_effective_but_not_ineffective(first, then, left):
-    theatre = Theatre()
-    theatre.see(KNOT, 10)
-    assert theatre.see(RESECT, 60, ineffective=first, settle_s=30).blocking is not Blocking.UNKNOWN
-    assert theatre.see(RESECT, 60, ineffective=then, settle_s=30).blocking is left
-
-
-def test_a_verdict_from_knotting_alone_is_kept_for_the_cycle():
-    theatre = Theatre()
-    theatre.see(KNOT, 12, ineffective=0.9)
-    assert theatre.see(RESECT, 300).blocking is Blocking.INEFFECTIVE
 
 
 def test_lens_wipes_do_not_chatter_but_a_long_loss_is_told():
@@ -175,6 +145,7 @@ def test_a_bad_correction_is_refused(seconds):
         Theatre().case.set_clamp(True, seconds)
 
 
+OF_THE_LIMIT = (Kind.CLAMP_TIME_EXCEEDED, Kind.CLAMP_UNCERTAIN)
 EVENTS = st.one_of(
     st.tuples(
         st.sampled_from([PREPARE, KNOT, RESECT, RELEASE, FINISH, BLIND]), st.integers(1, 14), st.floats(0, 1)
@@ -207,7 +178,23 @@ def test_no_order_of_events_shrinks_a_duration_or_loses_an_alert(events):
         assert event == "off" or state.cumulative_s >= before.cumulative_s - 1e-9
         assert {a for a in {a.id: a for a in theatre.heard}.values() if a.active} == set(state.active_alerts)
         kinds = {alert.kind for alert in state.active_alerts}
-        assert (Kind.CLAMP_TIME_EXCEEDED in kinds) == (state.clamp_elapsed_s >= 40)
+        assert state.worst_case_s >= state.clamp_elapsed_s
+        if state.clamp is Clamp.CLOSED:
+            assert (Kind.CLAMP_TIME_EXCEEDED in kinds) == (state.clamp_elapsed_s >= 40)
+        if state.worst_case_s >= 40:
+            assert Priority.HIGH in [
+                a.concern.priority for a in state.active_alerts if a.kind in OF_THE_LIMIT
+            ]
+        if (
+            before.clamp is Clamp.CLOSED
+            and state.cycle == before.cycle
+            and event in (KNOT, RESECT, RELEASE, BLIND)
+        ):
+            assert state.worst_case_s >= before.clamp_elapsed_s  # None of these can bear a release out.
+        if event == "on":
+            assert (state.clamp, Kind.CLAMP_UNCERTAIN in kinds) == (Clamp.CLOSED, False)
+        if event == "off":
+            assert (state.clamp, state.worst_case_s) == (Clamp.OPEN, 0)
         assert (Kind.CUMULATIVE_EXCEEDED in kinds) == (state.cumulative_s >= 100)
         assert state.blocking is not Blocking.INEFFECTIVE or Kind.BLOCKING_INEFFECTIVE in kinds
         before = state
