@@ -33,7 +33,18 @@ def _out(parser: argparse.ArgumentParser, metavar: str = "DIR") -> None:
 
 
 def _recording(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("recording", type=Path, help="a bag, a video or a folder of frames")
+    parser.add_argument(
+        "recording", type=Path, help="a bag, a video, or a folder of frames or of one operation's videos"
+    )
+    parser.add_argument(
+        "--then",
+        type=Path,
+        nargs="+",
+        action="extend",
+        default=[],
+        metavar="PART",
+        help="the same operation's later files, in order",
+    )
     parser.add_argument("--topic", help="the bag's image topic, if it has several")
     parser.add_argument("--fps", type=_positive, metavar="N", help="turns frame numbers into seconds")
 
@@ -92,7 +103,7 @@ def _offline(add: Any) -> None:
     _recording(analyze)
     _out(analyze)
     _pipeline(analyze, needs_model=False)
-    analyze.add_argument("--stereo", help="the half of a side-by-side frame to use: left or right")
+    analyze.add_argument("--stereo", help="the half of a stereo frame to use: left, right, top or bottom")
     analyze.add_argument(
         "--labels", type=Path, action="append", metavar="FILE", help="truth to show in the report"
     )

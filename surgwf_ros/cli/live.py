@@ -41,7 +41,9 @@ def replay(arguments: Namespace) -> None:
     from surgwf_ros.nodes.context import ros
     from surgwf_ros.nodes.replay import ReplayNode
 
-    recording = open_recording(arguments.recording, topic=arguments.topic, fps=arguments.fps)
+    recording = open_recording(
+        [arguments.recording, *arguments.then], topic=arguments.topic, fps=arguments.fps
+    )
     next(recording.pictures(1))  # An unreadable recording is refused before any wait.
     with ros(arguments.ros):
         node = ReplayNode(arguments.to)

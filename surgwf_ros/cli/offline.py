@@ -38,10 +38,12 @@ def analyze(arguments: Namespace) -> None:
 
     extras = Extras(bag=arguments.bag, overlay=arguments.overlay, cut=arguments.cut, images=arguments.images)
     check_free(arguments.out, extras.names(), overwrite=arguments.overwrite)
-    recording = open_recording(arguments.recording, topic=arguments.topic, fps=arguments.fps)
+    recording = open_recording(
+        [arguments.recording, *arguments.then], topic=arguments.topic, fps=arguments.fps
+    )
     pipeline = Pipeline(settings(Options, arguments), offline=True)
     files = [read_labels(path, arguments.fps, recording.path.name) for path in arguments.labels or ()]
-    truth = resolve(files, pipeline.models.ontology, duration_s=recording.duration_s)
+    truth = resolve(files, pipeline.models.ontology, duration_s=recording.duration_s if files else 0.0)
     timeline = analysis.analyze(pipeline, recording, arguments.out, extras, truth)
     if not timeline.tracks.keys() & set(pipeline.models.ontology.levels):
         log.warning("no frame was labelled; the `reason` column of timeline.csv says why")

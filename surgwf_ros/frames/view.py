@@ -6,7 +6,7 @@ from typing import Literal
 import cv2
 import numpy as np
 
-Stereo = Literal["none", "left", "right"]
+Stereo = Literal["none", "left", "right", "top", "bottom"]
 Box = tuple[float, float, float, float]  # x1, y1, x2, y2 as fractions of width and height.
 WHOLE: Box = (0.0, 0.0, 1.0, 1.0)
 
@@ -51,16 +51,19 @@ def brightness(rgb: np.ndarray) -> np.ndarray:
 
 
 def find_view(rgb: np.ndarray, stereo: Stereo = "none") -> View:
-    """Take one half of a side-by-side frame, then crop black bars and a circular mask to their bounds."""
+    """Take one half of a stereo frame, then crop black bars and a circular mask to their bounds."""
     height, width = rgb.shape[:2]
-    eye_width = width if stereo == "none" else width // 2
-    start = eye_width if stereo == "right" else 0
-    preview = resize(rgb[:, start : start + eye_width], _PREVIEW_SIDE, _PREVIEW_SIDE, smooth=False)
+    eye_width = width // 2 if stereo in ("left", "right") else width
+    eye_height = height // 2 if stereo in ("top", "bottom") else height
+    eye_x = eye_width if stereo == "right" else 0
+    eye_y = eye_height if stereo == "bottom" else 0
+    eye = rgb[eye_y : eye_y + eye_height, eye_x : eye_x + eye_width]
+    preview = resize(eye, _PREVIEW_SIDE, _PREVIEW_SIDE, smooth=False)
     lit = brightness(preview) > DARK
     left, right = _lit_span(lit.sum(axis=0))
     top, bottom = _lit_span(lit.sum(axis=1))
-    x1, x2 = (start + edge * eye_width // _PREVIEW_SIDE for edge in (left, right))
-    y1, y2 = (edge * height // _PREVIEW_SIDE for edge in (top, bottom))
+    x1, x2 = (eye_x + edge * eye_width // _PREVIEW_SIDE for edge in (left, right))
+    y1, y2 = (eye_y + edge * eye_height // _PREVIEW_SIDE for edge in (top, bottom))
     thumbnail = resize(preview[top:bottom, left:right], _THUMBNAIL_SIDE, _THUMBNAIL_SIDE)
     box = (x1 / width, y1 / height, x2 / width, y2 / height)
     return View(rgb[y1:y2, x1:x2], thumbnail, box, (width, height))

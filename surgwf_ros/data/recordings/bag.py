@@ -1,112 +1,124 @@
 """ROS 1 and ROS 2 bags, read with no ROS."""
 
-import re
-from collections.abc import Collection, Iterator
-from functools import partial
+from collections.abc import Callable, Collection, Iterator
+from functools import cache
 from pathlib import Path
 from typing import Any
 
-from rosbags.highlevel import AnyReader
-from rosbags.typesys import Stores, get_typestore
+import yaml
+import zstandard
+from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
-from surgwf_ros.case.clock import CaseClock
-from surgwf_ros.data.recordings.base import Frame, Recording
+from surgwf_ros.data.recordings.folder import files_in
+from surgwf_ros.data.recordings.names import natural_order
+from surgwf_ros.data.recordings.storage import COMPRESSED, Record, Storage, Topic, open_storage
 from surgwf_ros.errors import InputError
-from surgwf_ros.frames.decode import COMPRESSED_IMAGE, IMAGE, decode
-from surgwf_ros.frames.serialized import stamp_seconds
+from surgwf_ros.frames.decode import MAX_PIXELS
+from surgwf_ros.frames.serialized import image_types
 
-_REPAIRS = {".mcap": "mcap recover", ".db3": "sqlite3 FILE .recover", ".bag": "rosbag reindex"}
-_TIME_DECIMALS = 5  # Differences of Unix times carry rounding noise of about a microsecond.
-
-
-def _reader(path: Path) -> AnyReader:
-    return AnyReader([path], default_typestore=get_typestore(Stores.ROS2_JAZZY))
-
-
-def _describe_damage(path: Path, error: Exception) -> str:
-    repair = _REPAIRS.get(path.suffix, "ros2 bag reindex")
-    return f"{path.name} is damaged or cut short ({str(error).rstrip('.')}); repair it with `{repair}`"
-
-
-def _numbers_in_name(file: Path) -> list[int]:
-    return [int(digits) for digits in re.findall(r"\d+", file.stem)]
+_SUFFIXES = {".mcap", ".db3", ".bag", COMPRESSED}
+_ENCODINGS = ("cdr", "ros1")
+_ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"  # No CDR message starts so.
+_MAX_MESSAGE_BYTES = 8 * MAX_PIXELS + 1024  # The largest frame, as rgba16.
 
 
 class Bag:
-    """A bag, or what is left of one whose recorder was killed. `problems` says what is missing."""
+    """One or more bags, or what is left of one whose recorder was killed. `problems` says what is missing."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, *paths: Path) -> None:
         self.problems: list[str] = []
-        self.types: dict[str, str] = {}  # Of the topics that have messages.
-        self._parts: list[Path] = []
-        self._bounds_ns: list[int] = []  # Each part's first and last time.
-        if path.is_dir() and not (path / "metadata.yaml").exists():
-            self.problems.append("metadata.yaml is missing, so the storage files are read directly")
-        else:
-            self._add_part(path)
-        if path.is_dir() and not self._parts:
-            files = [file for file in path.iterdir() if file.suffix in _REPAIRS]
-            for file in sorted(files, key=_numbers_in_name):
-                self._add_part(file)
-        if not self._parts:
-            raise InputError(f"{path}: {self.problems[-1]}")
-        self.start_s = min(self._bounds_ns, default=0) / 1e9
-        self.end_s = max(self._bounds_ns, default=0) / 1e9
+        self.parts: list[Storage] = []  # Those that hold messages.
+        for path in paths:
+            known = len(self.problems)
+            for file in self._storage_files(path) if path.is_dir() else [path]:
+                self._add_part(open_storage(file))
+            if path.is_dir() and len(self.problems) > known and not (path / "metadata.yaml").exists():
+                self.problems.insert(known, "metadata.yaml is missing, so the recorder was probably killed")
+        if self.problems and not self.parts:
+            raise InputError(f"{paths[0]}: {self.problems[-1]}")
+        self.types = {
+            topic.name: topic.message_type if topic.encoding in _ENCODINGS else topic.encoding
+            for part in self.parts
+            for topic in part.topics
+        }
 
-    def _add_part(self, part: Path) -> None:
+    def _storage_files(self, folder: Path) -> list[Path]:
+        """The files describe themselves, so metadata.yaml serves only to list them."""
+        present = {file.name: file for file in sorted(files_in(folder, _SUFFIXES), key=natural_order)}
+        if listed := _listed_files(folder):
+            files = [present.get(name) or present.get(name.removesuffix(COMPRESSED)) for name in listed]
+            if any(files):  # Otherwise they were all renamed.
+                missing = [name for name, file in zip(listed, files, strict=True) if not file]
+                self.problems += [f"{name} is listed in metadata.yaml, but is missing" for name in missing]
+                return [file for file in files if file]
+        # A recorder that is killed while it compresses a file leaves both, and the original is whole.
+        return [file for file in present.values() if file.suffix != COMPRESSED or file.stem not in present]
+
+    def _add_part(self, part: Storage) -> None:
         try:
-            with _reader(part) as reader:
-                for connection in reader.connections:
-                    if connection.msgcount:
-                        self.types[connection.topic] = connection.msgtype
-                if reader.message_count:
-                    self._bounds_ns += [reader.start_time, reader.end_time]
-            self._parts.append(part)
+            part.survey()
         except Exception as error:  # Each storage library fails in its own way on a damaged file.
-            self.problems.append(_describe_damage(part, error))
+            self._report_damage(part, error)
+        if part.topics:
+            self.parts.append(part)
 
-    def messages(self, topics: Collection[str]) -> Iterator[tuple[float, Any]]:
-        """Yield each message with the time at which it was recorded."""
-        for part in self._parts:
-            try:
-                with _reader(part) as reader:
-                    if connections := [c for c in reader.connections if c.topic in topics]:
-                        for connection, recorded_ns, data in reader.messages(connections):
-                            view: Any = memoryview(data)  # rosbags would copy bytes.
-                            yield recorded_ns / 1e9, reader.deserialize(view, connection.msgtype)
-            except Exception as error:
-                self.problems.append(_describe_damage(part, error))
+    def _report_damage(self, part: Storage, error: Exception) -> None:
+        damaged = f"{part.path.name} is damaged or cut short"
+        if not any(problem.startswith(damaged) for problem in self.problems):
+            cause = str(error).rstrip(".") or type(error).__name__
+            self.problems.append(f"{damaged} ({cause}); repair it with `{part.repair}`")
 
     def topics(self, *types: str) -> list[str]:
         return sorted(topic for topic, kind in self.types.items() if kind in types)
 
+    def messages(self, topics: Collection[str], since_ns: int = 0) -> Iterator[tuple[int, Any]]:
+        """Yield each message after the time, in nanoseconds, at which it was recorded."""
+        for part in self.parts:
+            if part.end_ns < since_ns or not any(topic.name in topics for topic in part.topics):
+                continue
+            for record in self._records(part, topics, since_ns):
+                try:
+                    message = _deserialize(record)
+                except Exception:  # rosbags asserts, and passes on struct's and the text codec's errors.
+                    problem = f"messages on {record.topic.name} that are not valid were skipped"
+                    if problem not in self.problems:
+                        self.problems.append(problem)
+                else:
+                    yield record.recorded_ns, message
 
-class BagRecording(Recording):
-    """One image topic. Frames are timed as live: by their stamps while these keep step with the recorder."""
+    def _records(self, part: Storage, topics: Collection[str], since_ns: int) -> Iterator[Record]:
+        try:
+            yield from part.records(topics, since_ns)
+        except Exception as error:
+            self._report_damage(part, error)
 
-    def __init__(self, path: Path, topic: str | None) -> None:
-        self._bag = Bag(path)
-        super().__init__(path, self._bag.end_s - self._bag.start_s)
-        self.origin_s = self._bag.start_s
-        self._topic = self._choose_topic(topic)
 
-    def _choose_topic(self, wanted: str | None) -> str:
-        choices = self._bag.topics(IMAGE, COMPRESSED_IMAGE)
-        if not choices:
-            held = ", ".join(sorted(self._bag.types)) or "no messages"
-            raise InputError(f"{self.path} has no image topic; it holds {held}")
-        matches = [choice for choice in choices if not wanted or choice.lstrip("/") == wanted.lstrip("/")]
-        if len(matches) != 1:
-            problem = f"no image topic {wanted}" if wanted else "several image topics"
-            raise InputError(f"{self.path} has {problem}; choose with --topic among {', '.join(choices)}")
-        return matches[0]
+def _listed_files(folder: Path) -> list[str]:
+    """Return the names that metadata.yaml lists, or none if it is missing or was cut short."""
+    try:
+        metadata = yaml.safe_load((folder / "metadata.yaml").read_bytes())
+        return [Path(name).name for name in metadata["rosbag2_bagfile_information"]["relative_file_paths"]]
+    except (OSError, yaml.YAMLError, KeyError, TypeError):
+        return []
 
-    def frames(self) -> Iterator[Frame]:
-        clock = CaseClock(self.origin_s)
-        last_s = self.origin_s
-        for recorded_s, message in self._bag.messages([self._topic]):
-            last_s = max(last_s, recorded_s)
-            time_s = clock.frame(stamp_seconds(message.header.stamp), last_s)
-            yield Frame(round(time_s, _TIME_DECIMALS), partial(decode, message))
-        for problem in self._bag.problems:
-            self.report(problem)
+
+def _deserialize(record: Record) -> Any:
+    data = record.data
+    if record.topic.encoding == "cdr" and data.startswith(_ZSTD_MAGIC):  # Compressed message by message.
+        if zstandard.frame_content_size(data) > _MAX_MESSAGE_BYTES:
+            raise ValueError("the message is too large")
+        data = zstandard.decompress(data, _MAX_MESSAGE_BYTES)
+    return _deserializer(record.topic)(
+        memoryview(data), record.topic.message_type
+    )  # rosbags would copy bytes.
+
+
+@cache
+def _deserializer(topic: Topic) -> Callable[[Any, str], Any]:
+    """Follow the bag's own definition of the type. Bags from before ROS 2 Iron have none."""
+    types = image_types()
+    if topic.definition:
+        types = get_typestore(Stores.EMPTY)
+        own = get_types_from_msg(topic.definition, topic.message_type)
+        types.register(image_types().fielddefs | own)
+    return types.deserialize_ros1 if topic.encoding == "ros1" else types.deserialize_cdr

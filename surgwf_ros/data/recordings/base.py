@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,6 +20,9 @@ from surgwf_ros.frames.rate import RateGate
 log = logging.getLogger(__name__)
 _GIVE_UP_AFTER = 50  # A recording that starts with this many undecodable frames is unreadable.
 _READ_AHEAD = 3  # Enough to decode while the caller works, and few enough to hold little memory.
+TIME_DECIMALS = 5  # Differences of Unix times carry rounding noise of about a microsecond.
+
+Due = Callable[[float], bool]  # Asked once about each frame's time, in order.
 
 
 class Frame(NamedTuple):
@@ -27,15 +31,27 @@ class Frame(NamedTuple):
 
 
 class Recording(ABC):
-    def __init__(self, path: Path, duration_s: float) -> None:
+    def __init__(self, path: Path, rough_duration_s: float) -> None:
         self.path = path
-        self.duration_s = duration_s  # 0 where the file does not say.
+        self.rough_duration_s = rough_duration_s  # Known at once, and good for a progress bar. 0 if unknown.
         self.origin_s = 0.0  # The Unix time of the start, where the file says.
         self.problems: list[str] = []  # What is missing or damaged.
+
+    @cached_property
+    def duration_s(self) -> float:
+        """When the last frame ends. Finding out can take a pass over the file."""
+        return self._measure_duration_s()
+
+    def _measure_duration_s(self) -> float:
+        return self.rough_duration_s
 
     @abstractmethod
     def frames(self) -> Iterator[Frame]:
         """Yield every frame in order, undecoded where the format allows."""
+
+    def due_frames(self, due: Due) -> Iterator[Frame]:
+        """Yield the frames that `due` chooses. It may be asked ahead, to spare work on the others."""
+        return (frame for frame in self.frames() if due(frame.time_s))
 
     def report(self, problem: str) -> None:
         if problem not in self.problems:
@@ -45,7 +61,7 @@ class Recording(ABC):
     @contextmanager
     def progress(self, name: str, *, shown: bool = True) -> Iterator[Callable[[float], object]]:
         """Show a bar on a terminal. Call what this yields with each time that is reached."""
-        total = round(self.duration_s) or None
+        total = round(self.rough_duration_s) or None
         with tqdm(total=total, desc=name, unit="s", disable=None if shown else True) as bar:
             yield lambda time_s: bar.update(int(time_s) - bar.n)
             bar.total = bar.n
@@ -60,12 +76,9 @@ class Recording(ABC):
                 yield picture
 
     def _decoded(self, rate_hz: float) -> Iterator[tuple[float, np.ndarray | FrameError]]:
-        gate = RateGate(rate_hz)
         readable = False
         failures: list[tuple[float, FrameError]] = []  # Held back until the recording proves readable.
-        for frame in self.frames():
-            if not gate.due(frame.time_s):
-                continue
+        for frame in self.due_frames(RateGate(rate_hz).due):
             try:
                 picture = frame.load()
             except FrameError as error:

@@ -1,6 +1,8 @@
 """Read and write video files."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from fractions import Fraction
 from functools import partial
 from pathlib import Path
@@ -9,16 +11,20 @@ from typing import Self
 import av
 import numpy as np
 from av.container import InputContainer
-from av.video.reformatter import VideoReformatter
+from av.stream import Disposition
+from av.video.reformatter import ColorRange
+from av.video.stream import VideoStream
 
-from surgwf_ros.data.recordings.base import Frame, Recording
+from surgwf_ros.data.recordings.base import TIME_DECIMALS, Due, Frame, Recording
+from surgwf_ros.data.recordings.timing import PacketTimeline, Schedule, TimedPacket
 from surgwf_ros.errors import InputError
+from surgwf_ros.frames.colour import ColourConverter, usual_standard
 from surgwf_ros.frames.decode import FrameError, check_size
+from surgwf_ros.frames.order import MAX_REORDER, PresentationOrder
 from surgwf_ros.frames.view import resize
 
 _MILLISECOND = Fraction(1, 1000)
-_DEFAULT_FPS = 25  # FFmpeg's own, for a stream that states no rate.
-# A stated duration is approximate, so pictures count as missing only beyond both of these.
+# A stated duration is approximate, so it counts as wrong only beyond both of these.
 _END_SLACK_S = 2.0
 _END_SLACK_FRAMES = 3
 _X264_OPTIONS = {"crf": "19", "preset": "veryfast"}  # Nearly lossless to the eye, and quick to write.
@@ -29,65 +35,141 @@ class Video(Recording):
 
     def __init__(self, path: Path) -> None:
         super().__init__(path, 0.0)
-        with self._open() as container:
-            stream = container.streams.video[0]
-            if stream.duration and stream.time_base:
-                self.duration_s = float(stream.duration * stream.time_base)
-            else:
-                self.duration_s = (container.duration or 0) / av.time_base
+        with self._open() as (container, stream):
             try:
                 check_size(stream.width, stream.height)
             except FrameError as error:
                 raise InputError(f"{path}: {error}") from None
+            timeline = PacketTimeline(container, stream, self.report)
+            self._slack_s = max(_END_SLACK_S, _END_SLACK_FRAMES * timeline.period_s)
+            self.rough_duration_s = _stated_duration_s(container, stream)
+            # A broadcast stream states no duration. FFmpeg guesses one from its first and last stamps.
+            self._stated_s = 0.0 if timeline.may_be_spliced else self.rough_duration_s
+            everything = ((timed, True) for timed in timeline.packets())
+            first = next(self._decode(stream, everything, skipping=False), None)
+            if first is None:
+                raise InputError(f"{path}: it holds no frames that can be decoded")
+            self._first_s, frame = first
+            self._reorders = bool(stream.codec_context.has_b_frames)
+            self._can_skip = _can_skip_frames(stream, frame)
 
-    def _open(self) -> InputContainer:
+    @contextmanager
+    def _open(self) -> Iterator[tuple[InputContainer, VideoStream]]:
         try:
-            # A playlist could otherwise make FFmpeg contact a host.
-            container = av.open(str(self.path.absolute()), options={"protocol_whitelist": "file"})
+            # A playlist could otherwise make FFmpeg contact a host. Tags come in any encoding, and are not used.
+            container = av.open(
+                str(self.path.absolute()), options={"protocol_whitelist": "file"}, metadata_errors="replace"
+            )
         except av.FFmpegError as error:
             raise InputError(
                 f"{self.path} is not a readable video; it may be damaged or cut short ({error.strerror})"
             ) from None
-        streams = container.streams.video
-        is_text = container.format.name == "tty"  # FFmpeg would play a text file as a video.
-        if not streams or streams[0].codec_context is None or is_text:
-            container.close()
-            raise InputError(f"{self.path} holds no video")
-        return container
+        with container:
+            streams = [s for s in container.streams.video if not s.disposition & Disposition.attached_pic]
+            is_text = container.format.name == "tty"  # FFmpeg would play a text file as a video.
+            if not streams or streams[0].codec_context is None or is_text:
+                raise InputError(f"{self.path} holds no video")
+            yield container, streams[0]
+
+    def _measure_duration_s(self) -> float:
+        """Find the last packet, and decode nothing. A file that is cut short keeps the length that it states."""
+        end_s = self._find_end_s(from_s=self._stated_s)
+        if end_s == -math.inf:
+            end_s = self._find_end_s(from_s=0)
+        measured_s = round(end_s - self._first_s, TIME_DECIMALS)
+        return self._stated_s if measured_s < self._stated_s - self._slack_s else measured_s
+
+    def _find_end_s(self, from_s: float) -> float:
+        with self._open() as (container, stream):
+            if from_s:
+                with suppress(av.FFmpegError):  # With no index to seek by, all packets are read.
+                    container.seek(round((self._first_s + from_s) * av.time_base))
+            timeline = PacketTimeline(container, stream, self.report)
+            for _ in timeline.packets():
+                pass
+        return timeline.end_s
 
     def frames(self) -> Iterator[Frame]:
-        converter = VideoReformatter()
-        first_s = None
-        time_s = 0.0
-        with self._open() as container:
-            stream = container.streams.video[0]
+        return self.due_frames(lambda _: True)
+
+    def due_frames(self, due: Due) -> Iterator[Frame]:
+        converter = ColourConverter()
+        schedule = Schedule(
+            lambda stamp_s: stamp_s >= self._first_s and due(self._time_s(stamp_s)),
+            lookahead=MAX_REORDER if self._reorders else 0,
+        )
+        last_s = self._first_s
+        with self._open() as (container, stream):
             stream.thread_type = "AUTO"
-            period_s = 1 / float(stream.guessed_rate or _DEFAULT_FPS)
-            for number, frame in enumerate(self._decode(container)):
-                stamp_s = number * period_s if frame.time is None else frame.time
-                if first_s is None:
-                    first_s = stamp_s
-                if stamp_s - first_s < time_s:  # Joined files can start their stamps again.
-                    first_s = stamp_s - time_s - period_s
-                time_s = stamp_s - first_s
-                yield Frame(time_s, partial(_to_rgb, converter, frame))
-        slack_s = max(_END_SLACK_S, _END_SLACK_FRAMES * period_s)
-        if first_s is not None and time_s + slack_s < self.duration_s:
-            self.report(f"the pictures end at {time_s:.1f} s of {self.duration_s:.1f} s")
+            timeline = PacketTimeline(container, stream, self.report)
+            marked = schedule.mark(timeline.packets())
+            for last_s, frame in self._decode(stream, marked, skipping=self._can_skip):
+                if schedule.claims(last_s):
+                    yield Frame(self._time_s(last_s), partial(converter.to_rgb, frame))
+            if self._can_skip and stream.codec_context.codec.intra_only:  # The last ones were not decoded.
+                last_s = timeline.end_s - timeline.period_s
+        end_s = self._time_s(last_s) + timeline.period_s
+        if self._stated_s and abs(end_s - self._stated_s) > self._slack_s:
+            self.report(
+                f"the pictures end at {end_s:.1f} s, but the file says it lasts {self._stated_s:.1f} s"
+            )
 
-    def _decode(self, container: InputContainer) -> Iterator[av.VideoFrame]:
-        try:
-            for packet in container.demux(container.streams.video[0]):
-                try:
-                    yield from packet.decode()
-                except av.InvalidDataError:
-                    self.report("damaged packets were skipped")
-        except av.FFmpegError as error:
-            self.report(f"reading stopped early: {error.strerror}")
+    def _time_s(self, stamp_s: float) -> float:
+        return round(stamp_s - self._first_s, TIME_DECIMALS)
+
+    def _decode(
+        self, stream: VideoStream, marked: Iterable[tuple[TimedPacket, bool]], *, skipping: bool
+    ) -> Iterator[tuple[float, av.VideoFrame]]:
+        """Yield frames with their stamps. With `skipping`, leave out unwanted ones that no other depends on."""
+        decoder = stream.codec_context
+        intra_only = decoder.codec.intra_only
+        order = PresentationOrder[float]()
+
+        def decoded(packet: av.Packet | None) -> Iterator[tuple[float, av.VideoFrame]]:
+            try:
+                frames = decoder.decode(packet)
+            except av.FFmpegError:
+                self.report("damaged packets were skipped")
+                return
+            for frame in frames:
+                if (stamp_s := order.take(frame, decoder.reorder_depth)) is not None:
+                    yield stamp_s, frame
+
+        for timed, wanted in marked:
+            skipped = skipping and not wanted
+            if skipped and intra_only:
+                continue
+            decoder.skip_frame = "NONREF" if skipped and timed.is_reordered else "DEFAULT"
+            order.add(timed.packet, timed.stamp_s, timed.stamp_s)
+            yield from decoded(timed.packet)
+        yield from decoded(None)
 
 
-def _to_rgb(converter: VideoReformatter, frame: av.VideoFrame) -> np.ndarray:
-    return converter.reformat(frame, format="rgb24").to_ndarray()
+def _stated_duration_s(container: InputContainer, stream: VideoStream) -> float:
+    if stream.duration and stream.time_base:
+        return float(stream.duration * stream.time_base)
+    duration = container.duration or 0
+    if "matroska" in container.format.name:  # It states when it ends, wherever it starts.
+        duration -= container.start_time or 0
+    return max(0, duration) / av.time_base
+
+
+def _can_skip_frames(stream: VideoStream, first: av.VideoFrame) -> bool:
+    """Say whether leaving out non-reference packets is sure to leave the other pictures as they are."""
+    decoder = stream.codec_context
+    if first.interlaced_frame:  # A packet may then be half a picture.
+        return False
+    if (
+        decoder.name == "hevc"
+    ):  # Its non-reference frames can still be references for a higher temporal layer.
+        return _hevc_temporal_layers(decoder.extradata or b"") == 1
+    return decoder.name in ("h264", "mpeg2video") or decoder.codec.intra_only
+
+
+def _hevc_temporal_layers(extradata: bytes) -> float:
+    """Read numTemporalLayers from an MP4 or Matroska file's `hvcC` record (ISO 14496-15, 8.3.3)."""
+    is_hvcc = len(extradata) > 22 and extradata[0] == 1
+    return (extradata[21] >> 3) & 0b111 if is_hvcc else math.nan
 
 
 class VideoWriter:
@@ -98,19 +180,25 @@ class VideoWriter:
         rate = Fraction(fps).limit_denominator(1000)
         self._stream = self.container.add_stream("libx264", rate, options=dict(_X264_OPTIONS))
         self._stream.codec_context.time_base = _MILLISECOND
+        self._converter = ColourConverter()
         self._last_ms = -1
 
     def write(self, rgb: np.ndarray, time_s: float) -> None:
         stream = self._stream
         if self._last_ms < 0:
-            height, width = rgb.shape[:2]
-            stream.height = height - height % 2  # 4:2:0 chroma needs even sides.
-            stream.width = width - width % 2
-        frame = av.VideoFrame.from_ndarray(resize(rgb, stream.width, stream.height), format="rgb24")
+            self._describe(*rgb.shape[:2])
+        frame = self._converter.to_yuv(resize(rgb, stream.width, stream.height))
         self._last_ms = max(self._last_ms + 1, round(time_s * 1000))  # Stamps must rise.
         frame.pts = self._last_ms
         frame.time_base = _MILLISECOND
         self.container.mux(stream.encode(frame))
+
+    def _describe(self, height: int, width: int) -> None:
+        encoder = self._stream.codec_context
+        encoder.height = height - height % 2  # 4:2:0 chroma needs even sides.
+        encoder.width = width - width % 2
+        encoder.colorspace = usual_standard(encoder.width, encoder.height)
+        encoder.color_range = ColorRange.MPEG
 
     def __enter__(self) -> Self:
         return self
