@@ -2,15 +2,14 @@
 
 import hashlib
 
-import timm
 import torch
-from huggingface_hub import try_to_load_from_cache
 from timm.layers import SelectAdaptivePool2d
 from torch import Tensor, nn
 from torch.nn import functional
 
 from surgwf_ros.errors import InputError
-from surgwf_ros.networks.specs import GRID, IMAGENET, EncoderSpec, Normalisation
+from surgwf_ros.networks.backbones import create_backbone, published_config
+from surgwf_ros.networks.specs import GRID, IMAGENET, EncoderSpec, Layout, Normalisation
 
 _TIMM_POOLING = {"mean": "fast_avg", "max": "fast_max"}  # The fast layers are plain reductions.
 
@@ -23,18 +22,36 @@ class Encoder(nn.Module):
 
     def __init__(self, spec: EncoderSpec, *, pretrained: bool) -> None:
         super().__init__()
-        self.backbone = _create_backbone(spec.name, pretrained)
-        self.pool = SelectAdaptivePool2d(pool_type=_TIMM_POOLING[spec.pooling], flatten=True)
+        self.spec = spec
+        self.backbone = create_backbone(spec, pretrained=pretrained)
+        self.pool = None
+        if spec.pooling != "head":
+            self.pool = SelectAdaptivePool2d(pool_type=_TIMM_POOLING[spec.pooling], flatten=True)
         mean, std = spec.normalisation or IMAGENET
         self.register_buffer("mean", 255 * torch.tensor(mean).view(1, 3, 1, 1), persistent=False)
         self.register_buffer("std", 255 * torch.tensor(std).view(1, 3, 1, 1), persistent=False)
         self.eval()
 
     def forward(self, pictures: Tensor) -> tuple[Tensor, Tensor]:
-        x = (pictures.permute(0, 3, 1, 2).to(self.mean.dtype) - self.mean) / self.std
-        last, (middle,) = self.backbone.forward_intermediates(x, indices=[-2])  # type: ignore[operator]
+        last, middle = self.maps(pictures.permute(0, 3, 1, 2).to(self.mean.dtype))
         cells = functional.adaptive_avg_pool2d(middle, GRID).permute(0, 2, 3, 1)
-        return self.pool(last), cells
+        return self._pooled(last), cells
+
+    def maps(self, pictures: Tensor) -> tuple[Tensor, Tensor]:
+        """Take (B, 3, H, W) from 0 to 255 to the last stage, in its layout, and the one before (B, C, h, w)."""
+        x = (pictures - self.mean) / self.std
+        last, (middle,) = self.backbone.forward_intermediates(x, indices=[-2])  # type: ignore[operator]
+        return last, middle
+
+    def _pooled(self, last: Tensor) -> Tensor:
+        if self.pool is None:
+            return self.backbone.forward_head(last, pre_logits=True)  # type: ignore[operator]
+        if self.spec.layout == "NLC":
+            patches = last[:, getattr(self.backbone, "num_prefix_tokens", 0) :]
+            last = patches.transpose(1, 2)[..., None]
+        elif self.spec.layout == "NHWC":
+            last = last.permute(0, 3, 1, 2)
+        return self.pool(last)
 
     def digest(self) -> str:
         """Hash the weights."""
@@ -45,35 +62,46 @@ class Encoder(nn.Module):
         return digest.hexdigest()
 
 
-def with_pretrained_normalisation(spec: EncoderSpec) -> EncoderSpec:
-    """Record the normalisation that timm gives for the pretrained weights, unless `spec` has its own."""
-    if spec.normalisation:
-        return spec
+def complete_spec(spec: EncoderSpec) -> EncoderSpec:
+    """Try the encoder on one picture, and record how it must be run. Refuse one that cannot be."""
+    config = published_config(spec.name)
+    normalisation = spec.normalisation or Normalisation._make([tuple(config.mean), tuple(config.std)])
+    own_size = config.input_size[1:]
+    spec = spec.model_copy(
+        update={
+            "normalisation": None if normalisation == IMAGENET else normalisation,
+            "fixed_size": config.fixed_input_size and own_size != (spec.height, spec.width),
+        }
+    )
     try:
-        config = timm.get_pretrained_cfg(spec.name, allow_unregistered=False)
-    except RuntimeError:  # An unknown name, which building the encoder reports.
-        return spec
-    assert config is not None
-    normalisation = Normalisation._make([tuple(config.mean), tuple(config.std)])
-    if normalisation == IMAGENET:
-        return spec
-    return spec.model_copy(update={"normalisation": normalisation})
-
-
-def _create_backbone(name: str, pretrained: bool) -> nn.Module:
-    if not timm.is_model(name):
-        raise InputError(f"timm has no encoder named {name!r}")
-    # Weights that are on disk already are loaded without contacting the hub.
-    cached = try_to_load_from_cache(f"timm/{name}", "model.safetensors") if pretrained else None
-    try:
-        overlay = {"file": cached} if isinstance(cached, str) else None
-        backbone = timm.create_model(name, pretrained=pretrained, pretrained_cfg_overlay=overlay)
-    except Exception as error:  # The hub's client raises many kinds.
+        with torch.no_grad():
+            encoder = Encoder(spec, pretrained=False)
+            last, middle = encoder.maps(torch.zeros(1, 3, spec.height, spec.width))
+    except InputError:
+        raise
+    except Exception:  # timm's networks fail in many ways at a size that does not suit them.
+        advice = "choose another"
+        if own_size != (spec.height, spec.width):
+            advice = f"try its own size: --set encoder.height={own_size[0]} --set encoder.width={own_size[1]}"
         raise InputError(
-            f"the encoder {name} could not be fetched ({type(error).__name__}); run once with a network, "
-            "or use a bundle trained with --embed-encoder"
+            f"the encoder {spec.name} does not run at {spec.height} by {spec.width}; {advice}"
         ) from None
-    if not hasattr(backbone, "forward_intermediates"):
-        raise InputError(f"the encoder {name} gives no feature maps; choose a convolutional one")
-    backbone.reset_classifier(0)  # type: ignore[operator]
-    return backbone
+    layout = _layout(last, encoder.backbone.num_features)
+    if layout is None or not isinstance(middle, Tensor) or middle.ndim != 4:
+        raise InputError(
+            f"the feature maps of the encoder {spec.name} have an unknown layout; choose another"
+        )
+    return spec.model_copy(update={"layout": layout})
+
+
+def _layout(last: object, channels: object) -> Layout | None:
+    """Tell the order of the axes by which of them has the network's number of channels."""
+    if not isinstance(last, Tensor):
+        return None
+    if last.ndim == 4 and last.shape[1] == channels:
+        return "NCHW"
+    if last.ndim == 4 and last.shape[3] == channels:
+        return "NHWC"
+    if last.ndim == 3 and last.shape[2] == channels:
+        return "NLC"
+    return None

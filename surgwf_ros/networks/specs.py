@@ -1,7 +1,7 @@
 """The sizes of the networks, as presets and bundles state them."""
 
 import math
-from typing import Any, Literal, NamedTuple, Self
+from typing import Any, ClassVar, Literal, NamedTuple, Self
 
 from pydantic import Field, PositiveFloat, SerializerFunctionWrapHandler, model_serializer, model_validator
 
@@ -9,6 +9,21 @@ from surgwf_ros.networks.families import Family, NativeFamily, ReleasedFamily
 from surgwf_ros.settings import Settings
 
 GRID = 8  # The region is located on GRID x GRID cells.
+
+
+class Extensible(Settings):
+    """Settings that have gained keys since bundles were first stored."""
+
+    # These are written only where they differ from their default, so that older bundles keep their ids.
+    later_keys: ClassVar[tuple[str, ...]] = ()
+
+    @model_serializer(mode="wrap")
+    def _omit_later_defaults(self, serialise: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        values = serialise(self)
+        for key in self.later_keys:
+            if getattr(self, key) == type(self).model_fields[key].get_default(call_default_factory=True):
+                values.pop(key, None)
+        return values
 
 
 class Normalisation(NamedTuple):
@@ -22,21 +37,22 @@ class Normalisation(NamedTuple):
 IMAGENET = Normalisation(mean=(0.485, 0.456, 0.406), std=(0.229, 0.224, 0.225))
 
 
-class EncoderSpec(Settings):
+Layout = Literal["NCHW", "NHWC", "NLC"]  # In timm's terms: channels first, channels last, or tokens.
+
+
+class EncoderSpec(Extensible):
+    later_keys = ("normalisation", "weights", "layout", "fixed_size")
+
     name: str = Field(pattern=r"^\w[\w.]*$")  # A timm name. Prefixes that point elsewhere are refused.
     height: int = Field(256, ge=64, le=1024)
     width: int = Field(256, ge=64, le=1024)
-    pooling: Literal["mean", "max"] = "mean"
+    pooling: Literal["mean", "max", "head"] = "mean"  # `head` is what the network's own classifier sees.
     smooth: bool = True  # False resizes bilinearly, with aliasing, as the PmNet authors do.
     normalisation: Normalisation | None = None  # None is ImageNet's. Training sets any other from timm.
-
-    @model_serializer(mode="wrap")
-    def _omit_absent_normalisation(self, serialise: SerializerFunctionWrapHandler) -> dict[str, Any]:
-        """Keep the text, and so the id, of bundles that have no such key."""
-        values = serialise(self)
-        if self.normalisation is None:
-            values.pop("normalisation", None)
-        return values
+    weights: str = ""  # A file to train from, in place of the published weights.
+    # Training sets these two.
+    layout: Layout = "NCHW"  # Of the last stage.
+    fixed_size: bool = False  # Whether timm must rebuild the network for this height and width.
 
 
 class PmNetSpec(Settings):

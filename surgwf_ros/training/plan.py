@@ -11,7 +11,7 @@ from surgwf_ros.bundles.bundle import Bundle
 from surgwf_ros.bundles.manifest import BlockingSpec, Manifest, Provenance
 from surgwf_ros.data.dataset import Dataset
 from surgwf_ros.errors import InputError
-from surgwf_ros.networks.encoder import with_pretrained_normalisation
+from surgwf_ros.networks.encoder import complete_spec
 from surgwf_ros.runtimes.backends import Backend
 from surgwf_ros.training.corpus import Corpus
 from surgwf_ros.training.features import CaseFeatures
@@ -53,7 +53,7 @@ class Plan:
         if job.source:
             self.preset = inherit_sizes(job.preset, job.source)
         else:
-            encoder = with_pretrained_normalisation(job.preset.encoder)
+            encoder = complete_spec(job.preset.encoder)
             self.preset = job.preset.model_copy(update={"encoder": encoder})
         self.recipe = self.preset.recipe
         self.end_to_end = self.recipe.mode == "end-to-end"

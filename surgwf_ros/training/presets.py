@@ -1,10 +1,11 @@
 """Presets: the networks' sizes and how to train them."""
 
 from collections.abc import Sequence
-from typing import Annotated, Any, Literal
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
 
 import yaml
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from surgwf_ros.bundles.manifest import FilterSpec
 from surgwf_ros.errors import InputError
@@ -46,13 +47,28 @@ class Preset(Settings):
     filter: FilterSpec = Field(default_factory=FilterSpec)
     recipe: Recipe
 
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.heads.released:
+            raise ValueError("heads.released cannot be trained; `surgwf import-pmnet` makes that network")
+        return self
+
 
 def load_preset(name: str, overrides: Sequence[str] = ()) -> Preset:
     """Load a shipped preset or a YAML file. Each override reads `recipe.batch=4`."""
-    values = read_yaml(shipped_or_path("presets", name))
+    path = shipped_or_path("presets", name)
+    values = read_yaml(path)
+    _anchor_weights(values.get("encoder"), path.parent)
     for override in overrides:
         _apply_override(values, override)
+    _anchor_weights(values.get("encoder"), Path.cwd())
     return validate(Preset, values, f"preset {name}")
+
+
+def _anchor_weights(encoder: object, folder: Path) -> None:
+    """Make the path of a weights file absolute."""
+    if isinstance(encoder, dict) and encoder.get("weights"):
+        encoder["weights"] = str(folder.absolute() / Path(str(encoder["weights"])).expanduser())
 
 
 def _apply_override(values: dict[str, Any], override: str) -> None:

@@ -15,6 +15,7 @@ from surgwf_ros.networks.heads import Heads
 from surgwf_ros.resources import cache_dir
 from surgwf_ros.runtimes.backends import Backend, encoder_key
 from surgwf_ros.training import statistics
+from surgwf_ros.training.compiling import compile_checked
 from surgwf_ros.training.confidence import HeldOutAnswers
 from surgwf_ros.training.corpus import Corpus, Sampler
 from surgwf_ros.training.features import CaseFeatures, FeatureCache
@@ -94,7 +95,7 @@ class Training:
         cache = FeatureCache(root, encoder_key(spec, digest), sample_hz=plan.recipe.sample_hz, extras=extras)
         own_cases = plan.cases[accelerator.process_index :: accelerator.num_processes]
         if missing := [case for case in own_cases if not cache.folder(case).exists()]:
-            encoder = self.backend.encoder(lambda: build_encoder(spec, to_arrays(self.encoder)), spec, digest)
+            encoder = compile_checked(self.backend, self.encoder)
             for case in missing:
                 cache.fill(case, encoder)
         accelerator.wait_for_everyone()
@@ -135,9 +136,9 @@ class Training:
     def _fit_input_scaling(self, heads: Heads, cases: Sequence[int]) -> None:
         corpus = self.corpus
         frames = corpus.frames_of(cases)
-        spaced = frames[:: 1 + len(frames) // statistics.MAX_SAMPLES]
         count = max(2, min(len(frames), statistics.MAX_SAMPLES))  # A deviation needs two samples.
-        sample = torch.from_numpy(corpus.rows[np.resize(spaced, count)])
+        spaced = frames[np.linspace(0, len(frames) - 1, count).round().astype(int)]
+        sample = torch.from_numpy(corpus.rows[spaced])
         heads.features.fit(sample[:, : corpus.width])
         heads.colours.fit(sample[:, corpus.width :])
 
@@ -180,4 +181,5 @@ class Training:
     def _embeds_encoder(self) -> bool:
         source = self.job.source
         source_embeds = source is not None and "encoder" in source.manifest.sha256
-        return self.job.embed_encoder or self.plan.end_to_end or source_embeds
+        from_file = bool(self.plan.preset.encoder.weights)
+        return self.job.embed_encoder or self.plan.end_to_end or source_embeds or from_file
