@@ -6,6 +6,7 @@ from argparse import Namespace
 from collections.abc import Iterable
 
 from surgwf_ros.cli.options import settings
+from surgwf_ros.errors import InputError
 from surgwf_ros.inference.pipeline import Options, Pipeline
 from surgwf_ros.outputs.files import check_free
 from surgwf_ros.outputs.table import Table
@@ -38,6 +39,9 @@ def analyze(arguments: Namespace) -> None:
 
     extras = Extras(bag=arguments.bag, overlay=arguments.overlay, cut=arguments.cut, images=arguments.images)
     check_free(arguments.out, extras.names(), overwrite=arguments.overwrite)
+    written_labels = (arguments.out / "labels.csv").resolve()
+    if any(path.resolve() == written_labels for path in arguments.labels or ()):
+        raise InputError(f"the model's labels would replace {written_labels}; choose another --out")
     recording = open_recording(
         [arguments.recording, *arguments.then], topic=arguments.topic, fps=arguments.fps
     )

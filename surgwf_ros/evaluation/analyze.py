@@ -1,4 +1,4 @@
-"""`surgwf analyze`: from a recording to a timeline, alerts and a report, with scores if it has labels."""
+"""`surgwf analyze`: from a recording to a timeline, alerts, hindsight's labels and a report."""
 
 import logging
 from pathlib import Path
@@ -8,6 +8,7 @@ from surgwf_ros.data.recordings.base import Recording
 from surgwf_ros.errors import InputError
 from surgwf_ros.evaluation.report import ReportCase, write_report
 from surgwf_ros.inference.pipeline import Pipeline
+from surgwf_ros.outputs.hindsight import hindsight_tracks, write_labels
 from surgwf_ros.outputs.results import Extras, write_results
 from surgwf_ros.outputs.run import run
 from surgwf_ros.outputs.timeline import Timeline
@@ -24,11 +25,13 @@ def analyze(
     timeline = Timeline(detailed=bool(truth))
     results = run(pipeline, recording, timeline, name)
     pictures = write_results(results, out, extras, pipeline.options.rate_hz)
-    case = ReportCase(name, truth or {}, timeline, recording.problems, pictures)
+    hindsight = hindsight_tracks(pipeline.hindsight, timeline)
+    write_labels(out / "labels.csv", hindsight, pipeline.models.ontology)
+    case = ReportCase(name, truth or {}, timeline, recording.problems, pictures, hindsight=hindsight)
     write_report(out / "report.html", pipeline, [case])
     if extras.cut:
         from surgwf_ros.outputs.cut import write_cut  # It imports PyAV, which is slow.
 
-        if not write_cut(recording, timeline, out / "effective.mp4"):
+        if not write_cut(recording, hindsight, out / "effective.mp4"):
             log.warning("no frame was effective, so there is no effective.mp4")
     return timeline

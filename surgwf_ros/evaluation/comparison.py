@@ -1,6 +1,6 @@
 """One case's truth beside its prediction."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -18,6 +18,11 @@ class Comparison:
     id: str
     truth: Labels
     timeline: Timeline
+    hindsight: Labels = field(default_factory=dict, kw_only=True)
+
+    def with_hindsight(self) -> "Comparison":
+        """Put hindsight's labels in place of the live ones."""
+        return Comparison(self.id, self.truth, Timeline(tracks=self.hindsight))
 
     def aligned(self, ontology: Ontology | None) -> dict[str, Aligned]:
         """Align all that is labelled. Step, task and activity count on the truly effective frames."""

@@ -12,6 +12,7 @@ from surgwf_ros.evaluation.report import ReportCase, write_report
 from surgwf_ros.inference.models import Models
 from surgwf_ros.inference.pipeline import Pipeline
 from surgwf_ros.ontology import Ontology
+from surgwf_ros.outputs.hindsight import hindsight_tracks, write_labels
 from surgwf_ros.outputs.results import Extras, write_results
 from surgwf_ros.outputs.run import run
 from surgwf_ros.outputs.timeline import Timeline
@@ -62,7 +63,9 @@ def _run_case(pipeline: Pipeline, case: Case, folder: Path, *, seen: bool, image
     notes = list(recording.problems)
     if seen:
         notes.append("The model was trained on this case.")
-    return ReportCase(case.id, case.labels, timeline, notes, pictures)
+    hindsight = hindsight_tracks(pipeline.hindsight, timeline)
+    write_labels(folder / "labels.csv", hindsight, pipeline.models.ontology)
+    return ReportCase(case.id, case.labels, timeline, notes, pictures, hindsight=hindsight)
 
 
 def check_cases(dataset: Dataset, cases: Sequence[Case], models: Models, *, allow_seen: bool) -> list[str]:

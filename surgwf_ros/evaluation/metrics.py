@@ -13,7 +13,7 @@ from surgwf_ros.evaluation.scores import level_scores
 from surgwf_ros.ontology import Ontology
 from surgwf_ros.pringle.limits import Limits
 
-# `levels` has a LevelScores for each level, `papers` has Tables, and `alerts`, if present, is an AlertScores.
+# `levels` and `hindsight` have a LevelScores for each level, `papers` has Tables, and `alerts` is an AlertScores.
 # The other keys vary: they repeat the first level's means, and each command adds its own.
 Metrics = dict[str, Any]
 
@@ -43,6 +43,9 @@ def compute_metrics(
         "levels": levels,
         "papers": paper_tables(cases, ontology),
     }
+    if any(case.hindsight for case in cases):
+        late = by_level([case.with_hindsight() for case in cases], ontology)
+        metrics["hindsight"] = {level: level_scores(aligned, background) for level, aligned in late.items()}
     # A prediction that came from a plain label file has no end, no cycles and no alerts.
     monitored = [case for case in cases if case.truth.get("phase") and case.timeline.end_s]
     if ontology and ontology.clamp and monitored:

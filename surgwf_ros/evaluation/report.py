@@ -48,6 +48,7 @@ def _case_section(case: ReportCase, ontology: Ontology) -> CaseSection:
         id=case.id,
         timeline=case.timeline,
         truth=case.truth,
+        hindsight=case.hindsight,
         true_cycles=true_cycles(case.truth, ontology) if ontology.clamp else (),
         longest_errors=errors[:_ERRORS_SHOWN],
         notes=case.notes,

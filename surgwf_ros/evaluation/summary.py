@@ -1,5 +1,7 @@
 """Lay the main scores out as tables for people."""
 
+from collections.abc import Iterable
+
 from surgwf_ros.evaluation.alert_scores import AlertScores
 from surgwf_ros.evaluation.metrics import Metrics
 from surgwf_ros.evaluation.scores import LevelScores
@@ -17,27 +19,36 @@ _ROW_TITLES = {
     "f1_50": "F1@50",
     "no_answer": "No answer",
     "segments": "Segments",
-    "transition_delay_s": "Delay ({unit})",
+    "transitions_missed": "Transitions missed",
+    "transition_delay_s": "Delay of the rest ({unit})",
     "calibration_error": "Calibration error",
 }
+_HINDSIGHT_ROWS = ("accuracy", "jaccard", "edit", "f1_50", "segments")
 
 
 def summary_tables(metrics: Metrics) -> list[Table]:
-    tables = [_level_table(metrics["levels"], metrics.get("delay_unit", "s"))]
+    tables = [
+        _level_table("Strict online scores", metrics["levels"], _ROW_TITLES, metrics.get("delay_unit", "s"))
+    ]
+    if "hindsight" in metrics:
+        title = "With hindsight, which no live system has: scores"
+        tables.append(_level_table(title, metrics["hindsight"], _HINDSIGHT_ROWS))
     if "alerts" in metrics:
         tables.append(_alert_table(metrics["alerts"]))
     return tables
 
 
-def _level_table(levels: dict[str, LevelScores], delay_unit: str) -> Table:
+def _level_table(
+    title: str, levels: dict[str, LevelScores], names: Iterable[str], delay_unit: str = "s"
+) -> Table:
     case_count = max(len(scores["cases"]) for scores in levels.values())
-    title = "Strict online scores in percent"
+    title += " in percent"
     if case_count > 1:
         title += f", mean ± deviation over {case_count} cases"
     rows = []
-    for name, row_title in _ROW_TITLES.items():
+    for name in names:
         cells = [_mean(scores, name, with_deviation=case_count > 1) for scores in levels.values()]
-        rows.append([row_title.format(unit=delay_unit), *cells])
+        rows.append([_ROW_TITLES[name].format(unit=delay_unit), *cells])
     return Table(title=title, columns=["", *levels], rows=rows)
 
 

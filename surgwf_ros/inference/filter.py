@@ -59,36 +59,49 @@ def _tick_matrix(rates: np.ndarray, stages: int) -> np.ndarray:
     return np.eye(len(generator)) + _TICK_S * generator
 
 
+def _softmax(logits: np.ndarray) -> np.ndarray:
+    odds = np.exp(logits - logits.max(-1, keepdims=True), dtype=np.float64)
+    return odds / odds.sum(-1, keepdims=True)
+
+
 class Filter:
     """Weigh evidence by the time that it covers, so that the frame rate does not change the answer."""
 
     def __init__(self, dynamics: np.ndarray, spec: FilterSpec, stride_s: float) -> None:
         tick = _tick_matrix(dynamics[:-1], spec.stages)
-        initial = dynamics[-1]
-        self._transition = lru_cache(_CACHED_STEPS)(lambda ticks: np.linalg.matrix_power(tick, ticks))
-        self._spec = spec
-        self._stride_s = stride_s
-        self._belief = np.outer(initial, np.eye(spec.stages)[0])  # (K, stages), all in the first stage.
+        self._power = lru_cache(_CACHED_STEPS)(lambda ticks: np.linalg.matrix_power(tick, ticks))
+        self.spec = spec
+        self.stride_s = stride_s
+        self.probabilities = dynamics[-1]
+        self.best = int(self.probabilities.argmax())
+        self.initial = np.outer(
+            self.probabilities, np.eye(spec.stages)[0]
+        )  # (K, stages), in the first stage.
+        self._belief = self.initial
         self._last_s: float | None = None
-        self.probabilities = initial
-        self.best = int(initial.argmax())
+
+    def transition(self, elapsed_s: float) -> np.ndarray:
+        """Return the probabilities of going from each stage of each class to each other in this time."""
+        return self._power(round(min(elapsed_s, _LONGEST_STEP_S) / _TICK_S))
+
+    def likelihood(self, logits: np.ndarray, elapsed_s: float | np.ndarray) -> np.ndarray:
+        """Weigh logits (..., K) by the time since the frame before."""
+        weight = self.spec.evidence * np.minimum(1.0, elapsed_s / self.stride_s)
+        return (_softmax(logits) + self.spec.likelihood_floor) ** weight
 
     def update(self, time_s: float, logits: np.ndarray) -> None:
         """Take one frame's class logits."""
-        elapsed_s = self._stride_s if self._last_s is None else min(time_s - self._last_s, _LONGEST_STEP_S)
+        elapsed_s = self.stride_s if self._last_s is None else time_s - self._last_s
         is_first = self._last_s is None
         self._last_s = time_s
-        odds = np.exp(logits - logits.max(), dtype=np.float64)
-        if self._spec.enabled:
-            likelihood = odds / odds.sum() + self._spec.likelihood_floor
-            predicted = self._belief.reshape(-1) @ self._transition(round(elapsed_s / _TICK_S))
-            weight = self._spec.evidence * min(1.0, elapsed_s / self._stride_s)
-            self._belief = predicted.reshape(self._belief.shape) * likelihood[:, None] ** weight
+        if self.spec.enabled:
+            predicted = self._belief.reshape(-1) @ self.transition(elapsed_s)
+            self._belief = predicted.reshape(self._belief.shape) * self.likelihood(logits, elapsed_s)[:, None]
         else:
-            self._belief = odds[:, None]
+            self._belief = _softmax(logits)[:, None]
         self._belief /= self._belief.sum()
         self.probabilities = self._belief.sum(1)
         leader = int(self.probabilities.argmax())
-        margin = self._spec.margin if self._spec.enabled and not is_first else 0.0
+        margin = self.spec.margin if self.spec.enabled and not is_first else 0.0
         if self.probabilities[leader] > self.probabilities[self.best] + margin:
             self.best = leader

@@ -1,7 +1,7 @@
 """From one case's frames to observations."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -28,6 +28,8 @@ class Observer:
         self.recognisers = recognisers
         self._encoder_keys = encoder_keys
         self._validated = validated
+        # Each recogniser's logits for the last frame, if it answered. They are valid until the next frame.
+        self.logits: list[Mapping[str, np.ndarray] | None] = []
 
     def observe(self, rgb: np.ndarray, time_s: float) -> Observation:
         """Recognise the next (height, width, 3) uint8 frame."""
@@ -35,6 +37,7 @@ class Observer:
 
     def recognise(self, features: FrameFeatures | FrameError, time_s: float) -> Observation:
         """Recognise the next frame from what `extractor` made of it."""
+        self.logits = [None] * len(self.recognisers)
         if isinstance(features, FrameError):
             return Observation(time_s, Workflow(Status.UNUSABLE_VIEW, str(features)))
         condition = features.condition
@@ -45,6 +48,9 @@ class Observer:
             recogniser.step(time_s, features.view, features.frames[key], condition)
             for key, recogniser in zip(self._encoder_keys, self.recognisers, strict=True)
         ]
+        for index, (answer, _) in enumerate(answers):
+            if answer.status is Status.OK:
+                self.logits[index] = self.recognisers[index].logits
         workflow = _join([workflow for workflow, _ in answers])
         evidence = next((evidence for _, evidence in answers if evidence), None)
         # Colour cannot vouch for a grey view, so only a fitted domain check does.

@@ -9,6 +9,7 @@ from surgwf_ros.case.running import RunningCase
 from surgwf_ros.case.state import Observation, State
 from surgwf_ros.frames.decode import FrameError
 from surgwf_ros.frames.view import Stereo
+from surgwf_ros.inference.hindsight import Hindsight
 from surgwf_ros.inference.models import Models
 from surgwf_ros.inference.options import Options
 
@@ -32,6 +33,7 @@ class Pipeline:
     def new_case(self, case_id: str = "", *, stereo: Stereo | None = None, origin_s: float = 0.0) -> None:
         """Start again with no history. `origin_s` is the Unix time of the recording's start, if known."""
         self._observer = self.models.new_observer(stereo)
+        self.hindsight = [Hindsight(bundle) for bundle in self.models.bundles]  # `process_all` fills these.
         self._case = RunningCase(
             self.options,
             case_id=case_id,
@@ -46,7 +48,10 @@ class Pipeline:
     def process_all(self, pictures: Iterable[tuple[float, np.ndarray | FrameError]]) -> Iterator[State]:
         """Take timed frames in order, encoding the next ones while the caller works on this state."""
         for time_s, features in self._observer.extractor.extract_all(pictures):
-            yield self._take(self._observer.recognise(features, time_s))
+            observation = self._observer.recognise(features, time_s)
+            for hindsight, logits in zip(self.hindsight, self._observer.logits, strict=True):
+                hindsight.add(time_s, logits)
+            yield self._take(observation)
 
     def _take(self, observation: Observation) -> State:
         self._case.observe(observation)

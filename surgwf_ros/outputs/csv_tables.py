@@ -111,16 +111,16 @@ def _format_timeline_row(row: TimelineRow) -> Cells:
         "cycle": str(row.cycle),
         "clamp_elapsed_s": _number(row.clamp_elapsed_s, CLAMP_TIME_DECIMALS),
         "cumulative_s": _number(row.cumulative_s, CLAMP_TIME_DECIMALS),
-        "reason": _text(row.reason),
+        "reason": as_text(row.reason),
         "provisional": str(row.provisional).lower(),
         "worst_case_s": _number(row.worst_case_s, CLAMP_TIME_DECIMALS),
     }
     for level, label in row.labels.items():
-        cells[level] = _text(label.name)
+        cells[level] = as_text(label.name)
         cells[f"{level}_id"] = _number(label.id, 0)
         cells[f"{level}_confidence"] = _number(label.confidence, PROBABILITY_DECIMALS)
     for part, name in zip(TRIPLET, row.triplet, strict=True):
-        cells[part] = _text(name)
+        cells[part] = as_text(name)
     if row.region_colour is not None:
         for channel, value in zip(_CHANNELS, row.region_colour, strict=True):
             cells[channel] = _number(value, COLOUR_DECIMALS)
@@ -137,7 +137,7 @@ def _format_alert_row(row: AlertRow) -> Cells:
         "acknowledged": str(row.acknowledged).lower(),
         "onset_s": _number(row.onset_s, TIME_DECIMALS),
         "cycle": str(row.cycle),
-        "text": _text(row.text),
+        "text": as_text(row.text),
     }
 
 
@@ -145,7 +145,7 @@ def _number(value: float | None, decimals: int) -> str:
     return "" if value is None else f"{value:.{decimals}f}"
 
 
-def _text(text: str) -> str:
+def as_text(text: str) -> str:
     """Keep a user's text from being read as a formula by a spreadsheet."""
     return "'" + text if text.lstrip().startswith(_FORMULA_STARTS) else text
 

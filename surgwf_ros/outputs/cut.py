@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from surgwf_ros.data.labels.resolve import Labels
 from surgwf_ros.data.labels.tracks import Segment, Track
 from surgwf_ros.data.recordings.base import Recording
 from surgwf_ros.data.recordings.video import VideoWriter
@@ -14,38 +15,32 @@ from surgwf_ros.frames.decode import FrameError
 from surgwf_ros.frames.usability import judge
 from surgwf_ros.frames.view import find_view
 from surgwf_ros.outputs.files import partial_path
-from surgwf_ros.outputs.timeline import Timeline
+from surgwf_ros.outputs.hindsight import bridged
 
 if TYPE_CHECKING:
     from av.container.core import Chapter
 
 BRIDGED_S = 10.0
+_TITLE = "Effective frames, model-labelled with hindsight"
 _FPS = 30  # The cut is for watching, so it has more frames than the pipeline saw.
 _ROUNDING_S = 1e-3  # The timeline's times are rounded to this, and the recording's are not.
 
 
-def bridged_activities(timeline: Timeline) -> Track[str]:
+def bridged_activities(labels: Labels) -> Track[str]:
     """Join runs of one activity across pauses under 10 s, as the RLLS paper's labels do."""
-    bridged = Track[str]()
-    for segment in timeline.tracks.get("activity", ()):
-        start_s = segment.start_s
-        if bridged:
-            last = bridged.segments[-1]
-            if last.label == segment.label and start_s - last.end_s < BRIDGED_S:
-                start_s = last.end_s
-        bridged.add(start_s, segment.end_s, segment.label)
-    return bridged
+    return bridged(labels.get("activity", Track()), BRIDGED_S)
 
 
-def write_cut(recording: Recording, timeline: Timeline, path: Path) -> bool:
-    """Write the cut, with a chapter for each task. Return False if no frame was effective."""
-    clips = bridged_activities(timeline).segments
+def write_cut(recording: Recording, labels: Labels, path: Path) -> bool:
+    """Write the cut from hindsight's labels, with a chapter for each task. Return False if it would be empty."""
+    clips = bridged_activities(labels).segments
     if not clips:
         return False
     # Where each clip starts in the cut, and then where the last one ends.
     offsets = np.cumsum([0.0, *(clip.end_s - clip.start_s for clip in clips)]).tolist()
     with VideoWriter(partial_path(path), _FPS) as video:
-        video.container.set_chapters(_chapters(timeline, clips, offsets))
+        video.container.metadata["title"] = _TITLE
+        video.container.set_chapters(_chapters(labels, clips, offsets))
         for index, time_s, rgb in _frames_in(clips, recording):
             # The pipeline saw only some of these frames, and a bridged pause may look outside the body.
             if judge(find_view(rgb).thumbnail).usable:
@@ -54,8 +49,8 @@ def write_cut(recording: Recording, timeline: Timeline, path: Path) -> bool:
     return True
 
 
-def _chapters(timeline: Timeline, clips: list[Segment[str]], offsets: list[float]) -> list["Chapter"]:
-    titles = timeline.tracks.get("task") or timeline.tracks["activity"]
+def _chapters(labels: Labels, clips: list[Segment[str]], offsets: list[float]) -> list["Chapter"]:
+    titles = labels.get("task") or labels["activity"]
     chapters = Track[str]()
     for index, title in enumerate(titles.at(np.array([clip.start_s for clip in clips]))):
         chapters.add(offsets[index], offsets[index + 1], title)

@@ -13,7 +13,7 @@ from surgwf_ros.outputs.run import FrameResult, with_tables
 
 @dataclass(frozen=True)
 class Extras:
-    """What to write beside the three usual files."""
+    """What to write beside the four usual files."""
 
     bag: bool = False
     overlay: bool = False
@@ -22,7 +22,7 @@ class Extras:
 
     def names(self) -> list[str]:
         """Name every file that will be written."""
-        names = ["timeline.csv", "alerts.csv", "report.html"]
+        names = ["timeline.csv", "alerts.csv", "labels.csv", "report.html"]
         if self.bag:
             names.append("workflow_bag")
         if self.overlay:

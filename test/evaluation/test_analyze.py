@@ -61,7 +61,25 @@ def test_the_overlay_and_the_cut_are_videos(analysed):
         assert overlay.streams.video[0].frames == 200
         effective = [row for row in read_csv(analysed / "timeline.csv") if row["activity"]]
         assert cut.streams.video[0].frames == pytest.approx(len(effective), abs=10)
-        assert cut.chapters()[0]["metadata"]["title"] == effective[0]["task"]
+        first = next(row for row in read_csv(analysed / "labels.csv") if row["activity"])
+        assert cut.chapters()[0]["metadata"]["title"] == first["task"]
+        assert "hindsight" in cut.metadata["title"]
+
+
+def test_hindsight_is_a_label_file_that_dates_a_change_better_than_live(analysed, clip, capsys):
+    assert ",".join(read_csv(analysed / "labels.csv")[0]) == "start,end,phase,step,task,activity,effective"
+    assert "<span>hindsight</span>" in (analysed / "report.html").read_text()
+    accuracies = []
+    for predicted in ("timeline.csv", "labels.csv"):
+        capsys.readouterr()
+        surgwf("score", clip.with_suffix(".csv"), analysed / predicted, "--json")
+        accuracies.append(json.loads(capsys.readouterr().out)["accuracy"])
+    assert accuracies[1] > accuracies[0]
+
+
+def test_the_truth_is_never_replaced_by_the_models_labels(analysed, clip):
+    with pytest.raises(InputError, match="would replace"):
+        surgwf("analyze", clip, "--out", analysed, "--overwrite", "--labels", analysed / "labels.csv")
 
 
 @pytest.mark.parametrize(("first", "kept"), [("effective", "unknown"), ("ineffective", "ineffective")])
@@ -75,7 +93,7 @@ def test_a_cycle_keeps_no_withdrawn_reassurance(analysed, first, kept):
 
 def test_only_short_pauses_in_one_activity_are_bridged():
     track = Track([Segment(0, 5, "a"), Segment(14, 20, "a"), Segment(31, 40, "a"), Segment(42, 50, "b")])
-    assert [s[:2] for s in bridged_activities(Timeline(tracks={"activity": track}))] == [
+    assert [s[:2] for s in bridged_activities({"activity": track})] == [
         (0, 20),
         (31, 40),
         (42, 50),

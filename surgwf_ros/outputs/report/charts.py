@@ -46,7 +46,7 @@ _STATUS_COLOURS = {
 @dataclass(frozen=True)
 class RibbonGroup:
     name: str
-    ribbons: dict[str, Track[str]]  # `truth` if there is one, and `model`.
+    ribbons: dict[str, Track[str]]  # `live`, between `truth` and `hindsight` if there are those.
     colours: Palette  # Of the labels that occur.
 
 
@@ -56,6 +56,7 @@ class Durations:
 
     level: str
     predicted: dict[str, float]
+    hindsight: dict[str, float]
     truth: dict[str, float]
     colours: Palette
 
@@ -120,7 +121,9 @@ def _ribbon_groups(case: CaseSection, ontology: Ontology, end_s: float) -> list[
     groups = []
     for name, colours in palettes.items():
         sides = {"truth": truth[name]} if truth.get(name) else {}
-        sides["model"] = predicted.get(name, Track())
+        sides["live"] = predicted.get(name, Track())
+        if case.hindsight.get(name):
+            sides["hindsight"] = case.hindsight[name]
         used = {segment.label for track in sides.values() for segment in track}
         ribbons = {side: _thinned(track, end_s) for side, track in sides.items()}
         legend = {label: colour for label, colour in colours.items() if label in used}
@@ -169,6 +172,7 @@ def _durations(case: CaseSection, level: str, ontology: Ontology) -> Durations:
     return Durations(
         level=level,
         predicted=_seconds_by_label(case.timeline.tracks.get(level)),
+        hindsight=_seconds_by_label(case.hindsight.get(level)),
         truth=_seconds_by_label(case.truth.get(level)),
         colours=palette(ontology.names(level)),
     )

@@ -27,6 +27,7 @@ class CaseSection:
     id: str
     timeline: Timeline
     truth: Labels = field(default_factory=dict)
+    hindsight: Labels = field(default_factory=dict)
     true_cycles: Sequence[ClampSpan] = ()
     longest_errors: Sequence[ErrorSpan] = ()
     notes: Sequence[str] = ()
