@@ -22,7 +22,7 @@ def monitor(context: LaunchContext) -> list[Node]:
             package="surgwf_ros",
             executable="surgwf",
             arguments=["monitor"],
-            namespace="/surgwf",
+            namespace=given["namespace"],
             name="monitor",
             parameters=[source for source in (given["params_file"], arguments) if source],
             output="screen",
@@ -41,6 +41,7 @@ def generate_launch_description() -> LaunchDescription:
             ),
             DeclareLaunchArgument("model", default_value="", description="Bundles, comma-separated."),
             DeclareLaunchArgument("params_file", default_value="", description="See config/monitor.yaml."),
+            DeclareLaunchArgument("namespace", default_value="surgwf", description="Under any pushed one."),
             OpaqueFunction(function=monitor),
         ]
     )

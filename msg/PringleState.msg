@@ -18,7 +18,12 @@ float64 worst_case_s      # How long the clamp may have been on. It is clamp_ela
 float64 last_clamp_s      # Of the last finished cycle; 0 before one has finished.
 float64 reperfusion_s     # Since the last release; 0 while clamped and before the first.
 float64 cumulative_s      # Of all cycles.
+
+# The limits in force.
 float64 clamp_limit_s
+float64 clamp_warning_s
+float64 reperfusion_min_s
+float64 cumulative_limit_s
 
 uint8 BLOCKING_UNKNOWN=0
 uint8 BLOCKING_EFFECTIVE=1

@@ -7,6 +7,8 @@ counts. A small heartbeat file beside it says when the monitor last ran.
 import json
 import os
 import re
+from collections.abc import Iterator
+from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 
@@ -59,6 +61,26 @@ class Heartbeat(BaseModel):
         )
 
 
+def _parse(line: bytes) -> Entry | None:
+    """Return None for a line of a newer format, and raise ValueError for a damaged one."""
+    try:
+        values = json.loads(line)
+        if values["format_version"] == 1:
+            values = migrate(values)
+        return Entry.model_validate(values) if values["format_version"] == FORMAT_VERSION else None
+    except (KeyError, TypeError, AttributeError, RecursionError) as error:
+        raise ValueError(error) from None
+
+
+def read_entries(path: Path) -> Iterator[Entry]:
+    """Yield each whole line of a journal."""
+    with path.open("rb") as file:
+        while line := file.readline(MAX_BYTES):
+            with suppress(ValueError):
+                if entry := _parse(line):
+                    yield entry
+
+
 def _open_private(path: str, flags: int) -> int:
     return os.open(path, flags | os.O_CREAT, _PRIVATE_FILE)
 
@@ -84,15 +106,8 @@ class Journal:
             file.seek(max(0, self.path.stat().st_size - MAX_BYTES))
             lines = file.read(MAX_BYTES).splitlines()
         for line in reversed(lines):
-            try:
-                values = json.loads(line)
-                if values["format_version"] == 1:
-                    values = migrate(values)
-                if values["format_version"] != FORMAT_VERSION:
-                    return None
-                return Entry.model_validate(values)
-            except (ValueError, KeyError, TypeError):
-                continue  # A torn line.
+            with suppress(ValueError):  # A torn line.
+                return _parse(line)
         return None
 
     def last_heartbeat(self, entry: Entry) -> Heartbeat:

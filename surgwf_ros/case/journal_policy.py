@@ -178,6 +178,7 @@ def _summary(record: CaseRecord) -> object:
     """Return what must differ for a record to count as changed."""
     return (
         (record.id, record.model, record.clamp, record.set_by_team, record.said_off_s),
+        (record.model_id, dict(record.limits), dict(record.labels)),
         (record.unclamped_resection, record.pauses_to_reperfuse),
         [(c.start_s, c.end_s, c.held_by_team, c.darkened, c.blocking.verdict) for c in record.cycles],
         [(doubt.id, doubt.weight, doubt.asked) for doubt in record.doubts.open],

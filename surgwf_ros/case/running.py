@@ -1,21 +1,22 @@
 """The running case: one operation's time, the age of its answers, its clamp clock and its journal."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from datetime import datetime
 
 import numpy as np
 
+from surgwf_ros.case.adjustable_limits import AdjustableLimits
 from surgwf_ros.case.intake import AdmittedFrame, FrameIntake
 from surgwf_ros.case.journal_policy import JournalPolicy
 from surgwf_ros.case.options import CaseOptions
 from surgwf_ros.case.state import FrameSource, Observation, State
-from surgwf_ros.case.workflow import Status, Workflow
+from surgwf_ros.case.workflow import RECORDED_LEVELS, Status, Workflow
 from surgwf_ros.errors import InputError
 from surgwf_ros.pringle.alerts import Alert
 from surgwf_ros.pringle.doubts import Cause
-from surgwf_ros.pringle.limits import minutes
+from surgwf_ros.pringle.limits import Limits, minutes
 from surgwf_ros.pringle.monitor import PringleMonitor
 from surgwf_ros.pringle.record import CaseRecord
 
@@ -64,13 +65,16 @@ class RunningCase:
         resumption = self._journal.resume()
         record = resumption.record if resumption else CaseRecord(case_id or new_case_id())
         self._alert_changes: list[Alert] = list(record.alerts.active.values())
+        self._limits = AdjustableLimits(options)
+        self._limits.restore(record)
         self._begin(record)
         if resumption and resumption.doubted_since_s is not None:
             self._monitor.doubt(Cause.RESTART, resumption.doubted_since_s)
 
     def _begin(self, record: CaseRecord) -> None:
         self._record = record
-        self._monitor = PringleMonitor(self._options, record, self._stamp)
+        self._limits.note_in(record)
+        self._monitor = PringleMonitor(self._limits.in_force, record, self._stamp)
         self._case_number += 1
         self._intake = FrameIntake(self._options, self._clock, record.now_s, self._case_number)
         self._began_s = record.now_s
@@ -81,7 +85,23 @@ class RunningCase:
     def id(self) -> str:
         return self._record.id
 
-    def model_loaded(self, model: str, *, watches_clamp: bool) -> None:
+    @property
+    def limits(self) -> Limits:
+        return self._limits.in_force
+
+    def check_limits(self, changes: Mapping[str, object]) -> None:
+        self._limits.checked(changes)
+
+    def change_limits(self, changes: Mapping[str, object]) -> None:
+        """Change limits, for this case and those that follow."""
+        self.tick()
+        self._limits.change(changes)
+        self._limits.note_in(self._record)
+        self._monitor.set_limits(self._limits.in_force)
+        self.tick()
+
+    def model_loaded(self, model: str, model_id: str = "", *, watches_clamp: bool) -> None:
+        self._record.model_id = model_id
         self._record.model = model
         self._watches_clamp = watches_clamp
         self._model_problem = ""
@@ -97,8 +117,10 @@ class RunningCase:
         """Take what was recognised in a frame."""
         self._step_towards(observation.time_s)
         self._latest = observation
-        if observation.workflow.labels:
+        for level, label in observation.workflow.labels.items():
             self._record.active_s = observation.time_s
+            if level in RECORDED_LEVELS:
+                self._record.labels[level] = label.name
         if self._watches_clamp:
             self._monitor.observe(observation.time_s, observation.evidence, observation.workflow.reason)
         else:
@@ -185,7 +207,7 @@ class RunningCase:
         reply = f"closed {self.id}; {self._journal.archive(self._record)}"
         self._monitor.withdraw_alerts()
         self._alert_changes += self._monitor.take_changes()
-        self._begin(CaseRecord(case_id or new_case_id(), self._record.model))
+        self._begin(CaseRecord(case_id or new_case_id(), self._record.model, self._record.model_id))
         return reply
 
     @property

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from enum import IntEnum
 
+RECORDED_LEVELS = ("phase", "step")  # A case's record keeps these. The finer levels change every few seconds.
+
 
 class Status(IntEnum):
     UNKNOWN = 0

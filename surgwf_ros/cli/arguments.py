@@ -74,15 +74,13 @@ def _pipeline(parser: argparse.ArgumentParser, *, needs_model: bool) -> None:
 
 
 def _live(add: Any) -> None:
-    add("monitor", "live.monitor", "run the monitor node; give parameters after --ros-args")
+    monitor = add("monitor", "live.monitor", "run the monitor node; give parameters after --ros-args")
     watch = add("watch", "live.watch", "show the monitor in the terminal")
     clamp = add("clamp", "live.clamp", "tell the monitor that the clamp is on or off")
     clamp.add_argument("state", type=str.lower, choices=("on", "off"))
     clamp.add_argument("--ago", type=_at_least_zero, default=0.0, metavar="S", help="how many seconds ago")
     new_case = add("new-case", "live.new_case", "close the monitor's case and start the next")
     new_case.add_argument("id", nargs="?", default="", metavar="ID", help="default: the date and time")
-    for parser in (watch, clamp, new_case):
-        parser.add_argument("--namespace", default="/surgwf", help="the monitor's (/surgwf)")
     replay = add("replay", "live.replay", "publish a recording as a camera")
     _recording(replay)
     replay.add_argument(
@@ -92,6 +90,8 @@ def _live(add: Any) -> None:
     replay.add_argument(
         "--wait-for-monitor", action="store_true", help="do not start for any other subscriber"
     )
+    for parser in (monitor, watch, clamp, new_case, replay):
+        parser.add_argument("--namespace", default="/surgwf", help="the monitor's (/surgwf)")
     demo = add("demo", "live.demo", "run a simulated case through real nodes, and write a report")
     demo.add_argument("--out", type=Path, metavar="DIR", help="default: a new temporary folder")
     demo.add_argument("--overwrite", action="store_true", help="replace an earlier report there")
@@ -120,6 +120,9 @@ def _offline(add: Any) -> None:
     )
     for parser in (analyze, evaluate):
         parser.add_argument("--images", action="store_true", help="put pictures of the patient in the report")
+    report = add("report", "record.report", "write a live case's cycles, alerts and phases")
+    report.add_argument("record", type=Path, help="a journal, or a bag of workflow topics")
+    _out(report)
     score = add("score", "offline.score", "score one label file or folder against another")
     score.add_argument("truth", type=Path)
     score.add_argument(

@@ -11,7 +11,7 @@ def monitor(arguments: Namespace) -> None:
     with importing():
         from surgwf_ros.nodes.monitor import run_monitor
 
-    run_monitor(arguments.ros)
+    run_monitor(arguments.ros, arguments.namespace)
 
 
 def watch(arguments: Namespace) -> None:
@@ -46,7 +46,7 @@ def replay(arguments: Namespace) -> None:
     )
     next(recording.pictures(1))  # An unreadable recording is refused before any wait.
     with ros(arguments.ros):
-        node = ReplayNode(arguments.to)
+        node = ReplayNode(arguments.to, arguments.namespace)
         node.wait(for_monitor=arguments.wait_for_monitor)
         node.play(recording, arguments.speed)
 

@@ -11,7 +11,7 @@ from surgwf_ros.inference.features import FeatureExtractor
 from surgwf_ros.inference.observer import Observer
 from surgwf_ros.inference.options import Options
 from surgwf_ros.inference.recogniser import Recogniser
-from surgwf_ros.ontology import merge
+from surgwf_ros.ontology import Ontology, merge
 from surgwf_ros.runtimes.backends import Backend, encoder_key
 from surgwf_ros.runtimes.encoding import FrameEncoder, Runner
 
@@ -24,7 +24,7 @@ class ModelSummary:
     device: str = ""
     validated: bool = False
     simulated: bool = False
-    watches_clamp: bool = False
+    ontology: Ontology | None = None
 
 
 class Models:
@@ -55,7 +55,7 @@ class Models:
             device=str(self.backend),
             validated=self.validated,
             simulated=any(bundle.manifest.training.simulated for bundle in self.bundles),
-            watches_clamp=self.ontology.clamp is not None,
+            ontology=self.ontology,
         )
 
     def load(self) -> None:

@@ -26,7 +26,7 @@ from surgwf_ros.nodes.context import log_through, ros
 from surgwf_ros.nodes.convert import frame_source
 from surgwf_ros.nodes.health import Health
 from surgwf_ros.nodes.namesake import NameClaim, instance_name
-from surgwf_ros.nodes.parameters import describe_limits, read_parameters
+from surgwf_ros.nodes.parameters import describe_limits, follow_limit_changes, read_parameters
 from surgwf_ros.nodes.publishers import Publishers
 from surgwf_ros.nodes.qos import MONITOR, NAMESPACE
 from surgwf_ros.nodes.services import create_services
@@ -38,8 +38,8 @@ _WORKER_STOP_S = 0.5  # Longer than a frame takes, and short enough for launch n
 
 
 class MonitorNode(Node):
-    def __init__(self, arguments: Sequence[str] = (), **options: Any) -> None:
-        super().__init__(MONITOR, namespace=NAMESPACE, **options)
+    def __init__(self, arguments: Sequence[str] = (), namespace: str = NAMESPACE, **options: Any) -> None:
+        super().__init__(MONITOR, namespace=namespace, **options)
         log_through(self)
         self._settings = parameters = read_parameters(self, [*arguments, *(options.get("cli_args") or ())])
         self._camera = CameraInput(self, parameters.image_topic, self._on_image)
@@ -53,10 +53,11 @@ class MonitorNode(Node):
         self._model_problem = ""
         self._subscribing = False  # Subscribing only once a model is ready tells a replay when to start.
         checked = self._check_models()
-        self.get_logger().info(f"limits in force: {describe_limits(parameters)}")
+        self.get_logger().info(f"limits in force: {describe_limits(self._case.limits)}")
         self._outputs = Publishers(self, parameters.rate_hz)
         self._health = Health(self)
         create_services(self, self._case, self._publish)
+        follow_limit_changes(self, self._case, self._publish)
         self.create_timer(_TICK_S, self._on_tick, clock=steady)
         self.create_timer(_DIAGNOSTICS_S, self._on_diagnostics, clock=steady)
         self._worker = Worker(parameters, self.create_guard_condition(self._on_worker).trigger)
@@ -130,7 +131,11 @@ class MonitorNode(Node):
     def _on_loaded(self, models: ModelSummary) -> None:
         self._models = models
         self._model_problem = ""
-        self._case.model_loaded(self._settings.model, watches_clamp=models.watches_clamp)
+        assert models.ontology is not None
+        self._case.model_loaded(
+            self._settings.model, models.id, watches_clamp=models.ontology.clamp is not None
+        )
+        self._outputs.publish_ontology(models.ontology, models.id)
         self.get_logger().info(f"ready: {models.id} on {models.device}")
         if models.simulated:
             self.get_logger().warning("this model knows only the simulator, and will not label real video")
@@ -176,9 +181,9 @@ class MonitorNode(Node):
         self._health.publish(facts, errors, warnings)
 
 
-def run_monitor(arguments: Sequence[str]) -> None:
+def run_monitor(arguments: Sequence[str], namespace: str) -> None:
     with ros(arguments):
-        node = MonitorNode(arguments)
+        node = MonitorNode(arguments, namespace)
         try:
             with suppress(KeyboardInterrupt):
                 rclpy.spin(node, SingleThreadedExecutor())

@@ -1,17 +1,19 @@
 """The monitor's parameters."""
 
 import difflib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from pydantic import Field
-from rcl_interfaces.msg import ParameterDescriptor
+from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
 from rclpy.node import Node
+from rclpy.parameter import Parameter
 
 from surgwf_ros.case.options import JournalOptions
+from surgwf_ros.case.running import RunningCase
 from surgwf_ros.errors import InputError
 from surgwf_ros.inference.options import Options
 from surgwf_ros.nodes.parameter_files import check_parameter_files
-from surgwf_ros.pringle.limits import Limits
+from surgwf_ros.pringle.limits import ADJUSTABLE, Limits
 from surgwf_ros.settings import validate
 
 
@@ -28,7 +30,7 @@ def read_parameters(node: Node, arguments: Sequence[str]) -> Parameters:
     check_parameter_files(arguments, node.get_fully_qualified_name(), Limits.model_fields)
     values = {}
     for name, field in Parameters.model_fields.items():
-        descriptor = ParameterDescriptor(read_only=True, dynamic_typing=True)
+        descriptor = ParameterDescriptor(read_only=name not in ADJUSTABLE, dynamic_typing=True)
         values[name] = node.declare_parameter(
             name, "" if field.default is None else field.default, descriptor
         ).value
@@ -40,3 +42,25 @@ def read_parameters(node: Node, arguments: Sequence[str]) -> Parameters:
                 raise InputError(f"there is no parameter {name}; did you mean {meant[0]}?")
             node.get_logger().warning(f"ignoring the unknown parameter {name}")
     return validate(Parameters, values, "parameter")
+
+
+def follow_limit_changes(node: Node, case: RunningCase, publish: Callable[[], None]) -> None:
+    """Hand each change of a limit to the case. A resumed case may bring changes of its own."""
+    node.set_parameters([Parameter(name, value=getattr(case.limits, name)) for name in ADJUSTABLE])
+
+    def limits_among(parameters: list[Parameter]) -> dict[str, object]:
+        return {parameter.name: parameter.value for parameter in parameters if parameter.name in ADJUSTABLE}
+
+    def check(parameters: list[Parameter]) -> SetParametersResult:
+        try:
+            case.check_limits(limits_among(parameters))
+        except InputError as error:
+            return SetParametersResult(successful=False, reason=str(error))
+        return SetParametersResult(successful=True)
+
+    def apply(parameters: list[Parameter]) -> None:
+        case.change_limits(limits_among(parameters))
+        publish()
+
+    node.add_on_set_parameters_callback(check)
+    node.add_post_set_parameters_callback(apply)

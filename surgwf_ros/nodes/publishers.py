@@ -7,15 +7,19 @@ from sensor_msgs.msg import Image
 
 from surgwf_ros.case.state import State
 from surgwf_ros.inference.models import ModelSummary
-from surgwf_ros.msg import BlockingAlert, PringleState, WorkflowState
+from surgwf_ros.msg import BlockingAlert, PringleState, WorkflowEvent, WorkflowState
+from surgwf_ros.msg import Ontology as OntologyMessage
 from surgwf_ros.nodes.convert import fill, image_message
+from surgwf_ros.nodes.ontology_message import ontology_message
 from surgwf_ros.nodes.qos import latched
+from surgwf_ros.ontology import Ontology
 from surgwf_ros.outputs import messages
+from surgwf_ros.outputs.events import LabelChanges
 from surgwf_ros.outputs.overlay import draw_overlay
 
 _REPEAT_S = 0.45  # Twice a second, so that one late tick does not break the promise of once a second.
 _OVERLAY_PERIOD_S = 0.09  # Lets every frame of a 10 Hz stream through, despite jitter.
-_KEPT_ALERTS = 100
+_KEPT_EVENTS = 2000  # About one long case.
 
 
 class Publishers:
@@ -24,7 +28,10 @@ class Publishers:
         self._rate_hz = rate_hz
         self._workflow = node.create_publisher(WorkflowState, "workflow_state", latched(1))
         self._pringle = node.create_publisher(PringleState, "pringle_state", latched(1))
-        self._alerts = node.create_publisher(BlockingAlert, "blocking_alert", latched(_KEPT_ALERTS))
+        self._alerts = node.create_publisher(BlockingAlert, "blocking_alert", latched(messages.KEPT_ALERTS))
+        self._events = node.create_publisher(WorkflowEvent, "workflow_event", latched(_KEPT_EVENTS))
+        self._ontology = node.create_publisher(OntologyMessage, "ontology", latched(1))
+        self._label_changes = LabelChanges()
         self._overlay = node.create_publisher(Image, "overlay", 1)
         self._published_s = 0.0
         self._drawn_s = 0.0
@@ -32,6 +39,9 @@ class Publishers:
     @property
     def repeat_due(self) -> bool:
         return time.monotonic() - self._published_s >= _REPEAT_S
+
+    def publish_ontology(self, ontology: Ontology, model_id: str) -> None:
+        self._ontology.publish(ontology_message(ontology, model_id))
 
     def publish(self, state: State, models: ModelSummary) -> None:
         for alert in state.alerts:
@@ -42,6 +52,8 @@ class Publishers:
         self._workflow.publish(fill(WorkflowState(), workflow))
         pringle = messages.pringle_message(state.pringle, self._node.get_clock().now().nanoseconds / 1e9)
         self._pringle.publish(fill(PringleState(), pringle))
+        for event in self._label_changes.events(workflow):
+            self._events.publish(fill(WorkflowEvent(), event))
         self._published_s = time.monotonic()
         if self._published_s - self._drawn_s >= _OVERLAY_PERIOD_S and self._overlay.get_subscription_count():
             self._drawn_s = self._published_s

@@ -5,16 +5,42 @@ from pathlib import Path
 from typing import Any, Final, Self
 
 import numpy as np
-from rosbags.interfaces import Connection, Nodetype
+from rosbags.interfaces import (
+    Connection,
+    Nodetype,
+    Qos,
+    QosDurability,
+    QosHistory,
+    QosLiveliness,
+    QosReliability,
+    QosTime,
+)
 from rosbags.rosbag2 import StoragePlugin, Writer
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
 from surgwf_ros.outputs.files import partial_path
 from surgwf_ros.outputs.listener import ALERT_TYPE, PRINGLE_TYPE, WORKFLOW_TYPE
+from surgwf_ros.outputs.messages import KEPT_ALERTS
 from surgwf_ros.outputs.run import FrameResult
 from surgwf_ros.resources import share
 
 _METADATA_VERSION: Final = 8  # The oldest that rosbags writes.
+_UNLIMITED = QosTime(9223372036, 854775807)  # As rmw writes an infinite duration.
+
+
+def _latched(depth: int) -> Qos:
+    """Return the monitor's own QoS. Without it a player is volatile, and reaches no subscriber that is latched."""
+    return Qos(
+        history=QosHistory.KEEP_LAST,
+        depth=depth,
+        reliability=QosReliability.RELIABLE,
+        durability=QosDurability.TRANSIENT_LOCAL,
+        deadline=_UNLIMITED,
+        lifespan=_UNLIMITED,
+        liveliness=QosLiveliness.AUTOMATIC,
+        liveliness_lease_duration=_UNLIMITED,
+        avoid_ros_namespace_conventions=False,
+    )
 
 
 class WorkflowBag:
@@ -35,7 +61,7 @@ class WorkflowBag:
         self._writer.open()
         self._workflow = self._add_topic("workflow_state", WORKFLOW_TYPE)
         self._pringle = self._add_topic("pringle_state", PRINGLE_TYPE)
-        self._alerts = self._add_topic("blocking_alert", ALERT_TYPE)
+        self._alerts = self._add_topic("blocking_alert", ALERT_TYPE, KEPT_ALERTS)
 
     def write(self, result: FrameResult) -> None:
         stamp = result.workflow.header.stamp
@@ -45,8 +71,10 @@ class WorkflowBag:
         for alert in result.alerts:
             self._write(self._alerts, time_ns, alert)
 
-    def _add_topic(self, name: str, type_name: str) -> Connection:
-        return self._writer.add_connection(f"/surgwf/{name}", type_name, typestore=self._types)
+    def _add_topic(self, name: str, type_name: str, depth: int = 1) -> Connection:
+        return self._writer.add_connection(
+            f"/surgwf/{name}", type_name, typestore=self._types, offered_qos_profiles=[_latched(depth)]
+        )
 
     def _write(self, topic: Connection, time_ns: int, message: object) -> None:
         data = self._types.serialize_cdr(self._convert(message, topic.msgtype), topic.msgtype)

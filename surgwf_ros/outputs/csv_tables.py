@@ -58,13 +58,13 @@ _FORMULA_STARTS = ("=", "+", "-", "@")
 
 @contextmanager
 def timeline_writer(path: Path) -> Iterator[Callable[[TimelineRow], None]]:
-    with _writer(path, TIMELINE_COLUMNS) as write:
+    with table_writer(path, TIMELINE_COLUMNS) as write:
         yield lambda row: write(_format_timeline_row(row))
 
 
 @contextmanager
 def alert_writer(path: Path) -> Iterator[Callable[[AlertRow], None]]:
-    with _writer(path, ALERT_COLUMNS) as write:
+    with table_writer(path, ALERT_COLUMNS) as write:
         yield lambda row: write(_format_alert_row(row))
 
 
@@ -82,7 +82,7 @@ def read_alert_rows(path: Path) -> Iterator[AlertRow]:
 
 
 @contextmanager
-def _writer(path: Path, columns: Sequence[str]) -> Iterator[Callable[[Cells], None]]:
+def table_writer(path: Path, columns: Sequence[str]) -> Iterator[Callable[[Cells], None]]:
     """Write NAME.partial.csv line by line, and name it NAME.csv only on success. Even a kill leaves it marked."""
     with partial_path(path).open("w", newline="", encoding="utf-8", buffering=1) as file:
         writer = csv.DictWriter(file, columns)
@@ -102,46 +102,46 @@ def _read(path: Path, parse: Callable[[Cells], RowT]) -> Iterator[RowT]:
 
 def _format_timeline_row(row: TimelineRow) -> Cells:
     cells = {
-        "time_s": _number(row.time_s, TIME_DECIMALS),
+        "time_s": number_cell(row.time_s, TIME_DECIMALS),
         "status": row.status.name.lower(),
         "effective": row.effective.name.lower(),
         "clamp": row.clamp.name.lower(),
         "blocking": row.blocking.name.lower(),
-        "ineffective_probability": _number(row.ineffective_probability, PROBABILITY_DECIMALS),
+        "ineffective_probability": number_cell(row.ineffective_probability, PROBABILITY_DECIMALS),
         "cycle": str(row.cycle),
-        "clamp_elapsed_s": _number(row.clamp_elapsed_s, CLAMP_TIME_DECIMALS),
-        "cumulative_s": _number(row.cumulative_s, CLAMP_TIME_DECIMALS),
+        "clamp_elapsed_s": number_cell(row.clamp_elapsed_s, CLAMP_TIME_DECIMALS),
+        "cumulative_s": number_cell(row.cumulative_s, CLAMP_TIME_DECIMALS),
         "reason": as_text(row.reason),
         "provisional": str(row.provisional).lower(),
-        "worst_case_s": _number(row.worst_case_s, CLAMP_TIME_DECIMALS),
+        "worst_case_s": number_cell(row.worst_case_s, CLAMP_TIME_DECIMALS),
     }
     for level, label in row.labels.items():
         cells[level] = as_text(label.name)
-        cells[f"{level}_id"] = _number(label.id, 0)
-        cells[f"{level}_confidence"] = _number(label.confidence, PROBABILITY_DECIMALS)
+        cells[f"{level}_id"] = number_cell(label.id, 0)
+        cells[f"{level}_confidence"] = number_cell(label.confidence, PROBABILITY_DECIMALS)
     for part, name in zip(TRIPLET, row.triplet, strict=True):
         cells[part] = as_text(name)
     if row.region_colour is not None:
         for channel, value in zip(_CHANNELS, row.region_colour, strict=True):
-            cells[channel] = _number(value, COLOUR_DECIMALS)
+            cells[channel] = number_cell(value, COLOUR_DECIMALS)
     return cells
 
 
 def _format_alert_row(row: AlertRow) -> Cells:
     return {
-        "time_s": _number(row.time_s, TIME_DECIMALS),
+        "time_s": number_cell(row.time_s, TIME_DECIMALS),
         "id": str(row.id),
         "kind": row.kind.name.lower(),
         "priority": row.priority.name.lower(),
         "active": str(row.active).lower(),
         "acknowledged": str(row.acknowledged).lower(),
-        "onset_s": _number(row.onset_s, TIME_DECIMALS),
+        "onset_s": number_cell(row.onset_s, TIME_DECIMALS),
         "cycle": str(row.cycle),
         "text": as_text(row.text),
     }
 
 
-def _number(value: float | None, decimals: int) -> str:
+def number_cell(value: float | None, decimals: int) -> str:
     return "" if value is None else f"{value:.{decimals}f}"
 
 

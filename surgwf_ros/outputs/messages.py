@@ -13,6 +13,7 @@ from surgwf_ros.pringle.alerts import Alert
 from surgwf_ros.pringle.evidence import Colour
 
 UNMEASURED = -1.0
+KEPT_ALERTS = 100  # For subscribers that come late.
 
 
 @dataclass(frozen=True)
@@ -94,6 +95,9 @@ class PringleState:
     reperfusion_s: float
     cumulative_s: float
     clamp_limit_s: float
+    clamp_warning_s: float
+    reperfusion_min_s: float
+    cumulative_limit_s: float
     blocking: int
     blocking_reason: str
     region: Region
@@ -184,6 +188,9 @@ def pringle_message(pringle: state.PringleState, stamp_s: float) -> PringleState
         reperfusion_s=float(pringle.reperfusion_s),
         cumulative_s=float(pringle.cumulative_s),
         clamp_limit_s=float(pringle.clamp_limit_s),
+        clamp_warning_s=float(pringle.clamp_warning_s),
+        reperfusion_min_s=float(pringle.reperfusion_min_s),
+        cumulative_limit_s=float(pringle.cumulative_limit_s),
         blocking=int(pringle.blocking),
         blocking_reason=pringle.blocking_reason,
         region=_region(pringle.region),

@@ -23,7 +23,7 @@ _USUAL_RELEASE_ODDS = 0.05  # so a Releasing there is far less often an error.
 class CameraRules:
     def __init__(self, record: CaseRecord, limits: Limits, phases: PhaseTrend) -> None:
         self._record = record
-        self._limits = limits
+        self.limits = limits
         self._phases = phases
         self._knotting: Manoeuvre | None = None  # The last one that was acted on.
         self._started_by_it = False
@@ -111,7 +111,7 @@ class CameraRules:
 
     def _release_weight(self, cycle: Cycle, releasing_s: float) -> float:
         weight = error_odds(releasing_s)
-        if self._record.now_s - cycle.start_s >= _USUAL_SHARE * self._limits.clamp_limit_s:
+        if self._record.now_s - cycle.start_s >= _USUAL_SHARE * self.limits.clamp_limit_s:
             weight *= _USUAL_RELEASE_ODDS
         return max(LEAST_AFTER_RELEASING, weight)
 
@@ -186,7 +186,7 @@ class CameraRules:
         record = self._record
         if not (record.pauses_to_reperfuse and record.release_doubt and self._phases.role == "during"):
             return False
-        early = record.cycles[-1].duration(record.now_s) < _USUAL_SHARE * self._limits.clamp_limit_s
+        early = record.cycles[-1].duration(record.now_s) < _USUAL_SHARE * self.limits.clamp_limit_s
         return early and min(self._phases.role_s, record.reperfusion_s) >= _BEAR_OUT_S
 
     def _dark_with_no_clock(self) -> None:

@@ -153,6 +153,9 @@ class PringleMonitor:
             f"cycle {len(record.cycles)}: clamped for {minutes(record.elapsed_s)}" if clamped else "clamp off"
         )
 
+    def set_limits(self, limits: Limits) -> None:
+        self._limits = self._rules.limits = limits
+
     def acknowledge(self, alert_id: int) -> str:
         alert = self._record.alerts.acknowledge(alert_id, self._record.now_s)
         if alert is None:
@@ -192,6 +195,9 @@ class PringleMonitor:
             reperfusion_s=record.reperfusion_s,
             cumulative_s=record.cumulative_s,
             clamp_limit_s=self._limits.clamp_limit_s,
+            clamp_warning_s=self._limits.clamp_warning_s,
+            reperfusion_min_s=self._limits.reperfusion_min_s,
+            cumulative_limit_s=self._limits.cumulative_limit_s,
             blocking=self._liver.verdict,
             blocking_reason=self._liver.reason,
             region=self._liver.region if self._visibility.in_sight else Region(),

@@ -33,6 +33,10 @@ class Cycle:
 class CaseRecord:
     id: str = ""
     model: str | None = None  # The `model` setting, once that has loaded.
+    model_id: str = ""
+    limits: dict[str, float] = field(default_factory=dict)  # The adjustable ones, as they are in force
+    configured_limits: dict[str, float] = field(default_factory=dict)  # and as they were at start-up.
+    labels: dict[str, str] = field(default_factory=dict)  # The last known label of each coarse level.
     now_s: float = 0.0
     active_s: float | None = None  # When the case last had a recognised frame, or a word from the team.
     resumed: bool = False

@@ -25,6 +25,9 @@ class PringleState:
     reperfusion_s: float
     cumulative_s: float
     clamp_limit_s: float
+    clamp_warning_s: float
+    reperfusion_min_s: float
+    cumulative_limit_s: float
     blocking: Blocking
     blocking_reason: str
     region: Region

@@ -82,6 +82,13 @@ def test_a_provisional_release_survives_a_restart(tmp_path):
     assert [alert.concern.priority for alert in state.active_alerts] == [Priority.HIGH]
 
 
+@pytest.mark.parametrize(("configured_s", "in_force_s"), [(900, 600), (700, 700)])
+def test_a_changed_limit_survives_a_restart_unless_it_is_configured_anew(tmp_path, configured_s, in_force_s):
+    theatre = Theatre(1, tmp_path)
+    theatre.case.change_limits({"clamp_limit_s": 600})
+    assert Theatre(1, tmp_path, theatre.stop(), clamp_limit_s=configured_s).see().clamp_limit_s == in_force_s
+
+
 def test_it_grows_only_with_change_and_a_quiet_hour_is_no_downtime(tmp_path):
     theatre = Theatre(1, tmp_path)
     theatre.see(PREPARE, 60)

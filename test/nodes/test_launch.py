@@ -6,6 +6,7 @@ import signal
 import psutil
 import pytest
 from rig import Rig, until
+from support import ROOT
 from surgwf_ros.msg import PringleState, WorkflowState
 
 pytestmark = pytest.mark.skipif(not shutil.which("ros2"), reason="needs the `ros2` command of a distribution")
@@ -48,3 +49,35 @@ def test_replay_runs_in_its_own_namespace_and_ends(launched, clip):
 def test_bad_input_ends_the_launch(launched):
     launched.spawn([*LAUNCH, "monitor.launch.py", "model:=/no/such"]).wait(60)
     assert launched.log.count("/no/such is not a bundle") == 1
+
+
+INCLUDING_TWICE = """
+from launch import LaunchDescription
+from launch.actions import GroupAction, IncludeLaunchDescription
+from launch_ros.actions import PushRosNamespace
+
+
+def generate_launch_description():
+    return LaunchDescription([
+        GroupAction([IncludeLaunchDescription({file!r}, launch_arguments=[("namespace", "left")])]),
+        GroupAction([PushRosNamespace("right"), IncludeLaunchDescription({file!r})]),
+    ])
+"""
+
+
+@pytest.mark.parametrize("launched", ["/left"], indirect=True)
+def test_two_rigs_keep_two_clocks_by_argument_and_by_pushed_namespace(launched, camera, tmp_path):
+    (tmp_path / "both.launch.py").write_text(
+        INCLUDING_TWICE.format(file=str(ROOT / "launch" / "monitor.launch.py"))
+    )
+    launched.spawn(["ros2", "launch", tmp_path / "both.launch.py"])
+    right = Rig(tmp_path, camera, "/right/surgwf")
+    try:
+        launched.call("correct_clamp", clamped=True, seconds_ago=500.0)
+        assert right.call("set_clamp", data=True).message == "cycle 1: clamped for 0:00"
+        right.call("set_clamp", data=False)
+        until(lambda: right.pringle and right.pringle[-1].clamp == PringleState.CLAMP_OPEN)
+        heard = len(launched.pringle)
+        assert until(lambda: launched.pringle[heard:])[-1].clamp_elapsed_s > 500
+    finally:
+        right.close()

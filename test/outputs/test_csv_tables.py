@@ -19,7 +19,11 @@ def test_an_earlier_versions_table_is_read_and_written_back_unchanged(tmp_path, 
     with writer(tmp_path / name) as write:
         for row in read(HERE / name):
             write(row)
-    assert (tmp_path / name).read_text() == (HERE / name).read_text()
+    earlier = [line.split(",") for line in (HERE / name).read_text().splitlines()]
+    written = [line.split(",") for line in (tmp_path / name).read_text().splitlines()]
+    assert [
+        new[: len(old)] for old, new in zip(earlier, written, strict=True)
+    ] == earlier  # New columns come last.
 
 
 def test_a_row_that_was_cut_short_is_named(tmp_path):

@@ -13,9 +13,7 @@ from surgwf_ros.outputs.report.content import CaseSection, ScoreSection
 _MOST_ALERTS = 200  # It bounds the page's size. alerts.csv has them all.
 
 
-def write_page(
-    path: Path, models: Models, options: Options, cases: Sequence[CaseSection], scores: ScoreSection | None
-) -> None:
+def template(name: str) -> jinja2.Template:
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent),
         autoescape=True,
@@ -23,7 +21,13 @@ def write_page(
         lstrip_blocks=True,
     )
     environment.filters |= {"clock": _clock, "words": _words}
-    page = environment.get_template("report.html.jinja").render(
+    return environment.get_template(name)
+
+
+def write_page(
+    path: Path, models: Models, options: Options, cases: Sequence[CaseSection], scores: ScoreSection | None
+) -> None:
+    page = template("report.html.jinja").render(
         bundles=models.bundles,
         ontology=models.ontology,
         options=options,
