@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from enum import IntEnum
 
+from surgwf_ros.case.forecast import Forecast
+
 RECORDED_LEVELS = ("phase", "step")  # A case's record keeps these. The finer levels change every few seconds.
 
 
@@ -39,6 +41,7 @@ class Workflow:
     labels: dict[str, Label] = field(default_factory=dict)  # By level. Unknown ones are left out.
     triplet: tuple[str, str, str] = ("", "", "")
     effective: Effective = Effective.UNKNOWN
+    forecast: Forecast | None = None  # It comes and goes with the label of its level.
 
     def label(self, level: str) -> Label:
         return self.labels.get(level, UNKNOWN)

@@ -9,6 +9,7 @@ from surgwf_ros.bundles.bundle import Arrays
 from surgwf_ros.bundles.manifest import Manifest
 from surgwf_ros.case.workflow import Effective, Label, Status, Workflow
 from surgwf_ros.inference.filter import Filter
+from surgwf_ros.inference.forecast import Forecaster
 
 _LEAST_PROBABILITY = 1e-6  # Keeps log odds finite.
 _GATE_EVIDENCE_FACTOR = 2  # The gate must follow a pause at once, so its evidence counts for more.
@@ -38,6 +39,7 @@ class Decoder:
         self._filters = {name: make_filter(name, manifest, statistics) for name in filtered}
         self._paths = np.array(self._ontology.path_ids)
         self._has_path = False
+        self._forecaster = Forecaster(self._ontology, statistics)
 
     def update(self, time_s: float, logits: Mapping[str, np.ndarray]) -> Workflow:
         labels = {}
@@ -52,7 +54,16 @@ class Decoder:
                 effective = Effective.YES if gate.best else Effective.NO
             labels |= self._update_hierarchy(time_s, logits["path"], paused=effective is Effective.NO)
         triplet = self._ontology.activities[labels["activity"].id].triplet if "activity" in labels else None
-        return Workflow(Status.OK, "", labels, triplet or ("", "", ""), effective)
+        forecast = None
+        if shown := labels.get(self._forecaster.level):
+            forecast = self._forecaster.update(time_s, shown, self._coarsest_probabilities())
+        return Workflow(Status.OK, "", labels, triplet or ("", "", ""), effective, forecast)
+
+    def _coarsest_probabilities(self) -> np.ndarray:
+        if phase := self._filters.get("phase"):
+            return phase.probabilities
+        classes = len(self._ontology.terms(self._forecaster.level))
+        return np.bincount(self._paths[:, 0], self._filters["path"].probabilities, classes)
 
     def _update_hierarchy(self, time_s: float, logits: np.ndarray, *, paused: bool) -> dict[str, Label]:
         """Label each level. A pause has no activity, and holds the step and the task."""

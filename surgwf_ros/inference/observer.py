@@ -10,6 +10,7 @@ from surgwf_ros.case.workflow import Status, Workflow
 from surgwf_ros.frames.decode import FrameError
 from surgwf_ros.frames.usability import Condition
 from surgwf_ros.inference.features import FeatureExtractor, FrameFeatures
+from surgwf_ros.inference.forecast import choose_forecast
 from surgwf_ros.inference.recogniser import Recogniser
 
 
@@ -70,4 +71,5 @@ def _join(answers: list[Workflow]) -> Workflow:
         # At most one bundle answers these two, and unknown is the least value.
         triplet=max(answer.triplet for answer in answers),
         effective=max(answer.effective for answer in answers),
+        forecast=choose_forecast(answer.forecast for answer in answers),
     )

@@ -7,7 +7,7 @@ from sensor_msgs.msg import Image
 
 from surgwf_ros.case.state import State
 from surgwf_ros.inference.models import ModelSummary
-from surgwf_ros.msg import BlockingAlert, PringleState, WorkflowEvent, WorkflowState
+from surgwf_ros.msg import BlockingAlert, Forecast, PringleState, WorkflowEvent, WorkflowState
 from surgwf_ros.msg import Ontology as OntologyMessage
 from surgwf_ros.nodes.convert import fill, image_message
 from surgwf_ros.nodes.ontology_message import ontology_message
@@ -15,6 +15,7 @@ from surgwf_ros.nodes.qos import latched
 from surgwf_ros.ontology import Ontology
 from surgwf_ros.outputs import messages
 from surgwf_ros.outputs.events import LabelChanges
+from surgwf_ros.outputs.forecast_message import forecast_message
 from surgwf_ros.outputs.overlay import draw_overlay
 
 _REPEAT_S = 0.45  # Twice a second, so that one late tick does not break the promise of once a second.
@@ -32,6 +33,7 @@ class Publishers:
         self._events = node.create_publisher(WorkflowEvent, "workflow_event", latched(_KEPT_EVENTS))
         self._ontology = node.create_publisher(OntologyMessage, "ontology", latched(1))
         self._label_changes = LabelChanges()
+        self._forecast = node.create_publisher(Forecast, "forecast", latched(1))
         self._overlay = node.create_publisher(Image, "overlay", 1)
         self._published_s = 0.0
         self._drawn_s = 0.0
@@ -54,6 +56,7 @@ class Publishers:
         self._pringle.publish(fill(PringleState(), pringle))
         for event in self._label_changes.events(workflow):
             self._events.publish(fill(WorkflowEvent(), event))
+        self._forecast.publish(fill(Forecast(), forecast_message(state.observation.workflow, workflow)))
         self._published_s = time.monotonic()
         if self._published_s - self._drawn_s >= _OVERLAY_PERIOD_S and self._overlay.get_subscription_count():
             self._drawn_s = self._published_s

@@ -1,0 +1,124 @@
+"""Score the forecast on Cholec80. FOLDER has timelines.csv (video,start,end,phase) for all 80 videos.
+
+python -m benchmarks.forecast tune FOLDER    # true phases; each of videos 1-40 left out in turn
+python -m benchmarks.forecast labels FOLDER  # true phases; trained on 1-40, scored on 41-80
+"""
+
+import argparse
+import csv
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.accuracy import PHASES
+from benchmarks.common import print_table
+from surgwf_ros.case.workflow import Label
+from surgwf_ros.data.labels.tracks import Track
+from surgwf_ros.evaluation.forecast_scores import Scores, mean_scores, score_forecasts
+from surgwf_ros.inference.forecast import Forecaster
+from surgwf_ros.ontology import Ontology
+from surgwf_ros.outputs.forecast_trace import ForecastTrace
+from surgwf_ros.training.forecast import fit_forecast
+
+ONTOLOGY = Ontology.model_validate({"phases": PHASES.split()})
+TRAINING_VIDEOS = 40
+STEP_S = 5.0
+RESTART_EVERY_S = 300.0
+Split = tuple[Sequence[Track[str]], Track[str]]  # The timelines to learn from, and the one to score.
+
+
+def read_timelines(folder: Path) -> list[Track[str]]:
+    tracks: dict[str, Track[str]] = defaultdict(Track)
+    with (folder / "timelines.csv").open(newline="") as file:
+        for row in csv.DictReader(file):
+            tracks[row["video"]].add(float(row["start"]), float(row["end"]), row["phase"])
+    return [tracks[name] for name in sorted(tracks)]
+
+
+def sample_times(truth: Track[str], step_s: float = STEP_S) -> np.ndarray:
+    return np.arange(truth.segments[0].start_s, truth.segments[-1].end_s, step_s)
+
+
+def from_true_phases(
+    training: Sequence[Track[str]],
+    truth: Track[str],
+    *,
+    restart_every_s: float = np.inf,
+    step_s: float = STEP_S,
+) -> Scores:
+    statistics = fit_forecast(training, ONTOLOGY)
+    names = ONTOLOGY.names("phase")
+    certain = np.eye(len(names))
+    trace = ForecastTrace()
+    times_s = sample_times(truth, step_s)
+    started_s = -np.inf  # So the first frame starts a forecaster.
+    for time_s, name in zip(times_s.tolist(), truth.at(times_s), strict=True):
+        if time_s - started_s >= restart_every_s:
+            forecaster = Forecaster(ONTOLOGY, statistics)
+            started_s = time_s
+        index = names.index(name)
+        trace.add(time_s, forecaster.update(time_s, Label(index, name, 1.0), certain[index]))
+    return score_forecasts(trace.points, truth)
+
+
+def baselines(training: Sequence[Track[str]], truth: Track[str]) -> tuple[Scores, Scores]:
+    """Score the median length less the time elapsed, and the median time left in each phase."""
+    left_by_phase = defaultdict(list)
+    for track in training:
+        for start_s, end_s, name, _ in track:
+            left_by_phase[name].append(track.segments[-1].end_s - np.arange(start_s, end_s, STEP_S))
+    medians_s = {name: np.median(np.concatenate(parts)) for name, parts in left_by_phase.items()}
+    times_s = sample_times(truth)
+    left_s = truth.segments[-1].end_s - times_s
+    by_length_s = np.maximum(np.median([track.segments[-1].end_s for track in training]) - times_s, 0)
+    by_phase_s = np.array([medians_s[name] for name in truth.at(times_s)])
+    return (
+        {"case_left_error_min": np.abs(by_length_s - left_s).mean() / 60},
+        {"case_left_error_min": np.abs(by_phase_s - left_s).mean() / 60},
+    )
+
+
+def label_rows(splits: Iterable[Split]) -> dict[str, list[Scores]]:
+    rows: dict[str, list[Scores]] = defaultdict(list)
+    for training, truth in splits:
+        rows["true phases"].append(from_true_phases(training, truth))
+        rows["… restarted every 5 min"].append(
+            from_true_phases(training, truth, restart_every_s=RESTART_EVERY_S)
+        )
+        rows["… from 10 timelines"].append(from_true_phases(training[:10], truth))
+        by_length, by_phase = baselines(training, truth)
+        rows["median length less time elapsed"].append(by_length)
+        rows["median for the true phase"].append(by_phase)
+    return rows
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("name", choices=("tune", "labels"))
+    parser.add_argument("folder", type=Path)
+    arguments = parser.parse_args()
+    timelines = read_timelines(arguments.folder)
+    training = timelines[:TRAINING_VIDEOS]
+    if arguments.name == "tune":
+        rows = label_rows(
+            (training[:index] + training[index + 1 :], truth) for index, truth in enumerate(training)
+        )
+    else:
+        rows = label_rows((training, truth) for truth in timelines[TRAINING_VIDEOS:])
+    means = {title: mean_scores(cases) for title, cases in rows.items()}
+    columns = list(next(iter(means.values())))
+    print_table(
+        ["input", *columns],
+        (
+            [title, *(f"{row[name]:.2f}" if name in row else "" for name in columns)]
+            for title, row in means.items()
+        ),
+    )
+
+
+if __name__ == "__main__":
+    main()
