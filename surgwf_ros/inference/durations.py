@@ -103,7 +103,7 @@ class Durations:
     def opens_case(self, label: int) -> bool:
         """Whether most visits to this class are the first of their operation."""
         previous = self._previous[self._label == label]
-        return 2 * np.count_nonzero(previous == NO_CLASS) > len(previous)
+        return 2 * int(np.count_nonzero(previous == NO_CLASS)) > len(previous)
 
     def model(self, context: Context) -> VisitModel | None:
         """Return the model of such visits, or None if too few cases have the class."""

@@ -1,34 +1,47 @@
-"""The forecast topic."""
+"""The forecast topic, and the example planner's use of it."""
+
+import sys
 
 import pytest
 from rig import until
+from support import ROOT
 from surgwf_ros.msg import Forecast
 
 from surgwf_ros.bundles.bundle import load_bundle, save_bundle
-from surgwf_ros.data.simulator.export import true_labels
-from surgwf_ros.data.simulator.script import Script
+from surgwf_ros.data.labels.tracks import Segment, Track
+from surgwf_ros.networks.heads import Heads
 from surgwf_ros.nodes.qos import latched
 from surgwf_ros.training.forecast import fit_forecast
 
 
 @pytest.fixture
 def forecasting_bundle(tmp_path):
-    """The demo bundle, with the timelines of twenty simulated operations."""
+    """The demo bundle's phases alone, with the timelines of ten operations that soon clamp."""
     demo = load_bundle()
-    timelines = [true_labels(Script(seed))["phase"] for seed in range(20)]
-    statistics = {**demo.statistics, **fit_forecast(timelines, demo.manifest.ontology)}
-    parts = {"heads": demo.weights("heads"), "statistics": statistics}
-    return save_bundle(tmp_path / "bundle", demo.manifest, parts).folder
+    timeline = Track(
+        [Segment(0, 60, "Preparing"), Segment(60, 80, "Knotting"), Segment(80, 900, "Resecting")]
+    )
+    statistics = {**demo.statistics, **fit_forecast([timeline] * 10, demo.manifest.ontology)}
+    phases_only = {
+        "ontology": demo.manifest.ontology.only(phases=True, hierarchy=False),
+        "heads": demo.manifest.heads.model_copy(update={"hierarchy": None}),
+    }
+    manifest = demo.manifest.model_copy(update=phases_only)
+    kept = Heads(manifest.heads, manifest.ontology, manifest.features).state_dict()
+    heads = {name: weights for name, weights in demo.weights("heads").items() if name in kept}
+    return save_bundle(tmp_path / "bundle", manifest, {"heads": heads, "statistics": statistics}).folder
 
 
-def test_the_forecast_comes_and_goes_with_the_labels(rig, forecasting_bundle):
+def test_the_forecast_and_the_plan_come_and_go_with_the_labels(rig, forecasting_bundle):
     rig.monitor(model=forecasting_bundle, video_timeout_s=1)
     heard = []
     rig.node.create_subscription(Forecast, "forecast", heard.append, latched(50))
     first = until(lambda: heard)[0]
     assert (first.known, first.current.id, first.case_left.median_s) == (False, -1, -1)
 
-    state = rig.answer(rig.publisher())
+    rig.spawn([sys.executable, ROOT / "examples" / "planner.py", "--namespace", rig.namespace])
+    publisher = rig.publisher()
+    state = rig.answer(publisher)
     forecast = until(lambda: [message for message in heard if message.header == state.header])[0]
     assert forecast.known, forecast.reason
     assert (forecast.level, forecast.current, forecast.next.name) == ("phase", state.phase, "Knotting")
@@ -36,7 +49,10 @@ def test_the_forecast_comes_and_goes_with_the_labels(rig, forecasting_bundle):
     assert forecast.probabilities[state.phase.id] == pytest.approx(state.phase.confidence)
     assert 0 < forecast.current_left.median_s < forecast.case_left.low_s < forecast.case_left.high_s
 
-    until(lambda: not heard[-1].known)
+    assert state.task.id == -1
+    until(lambda: rig.answer(publisher) and "assist with Preparing, and get ready for Knotting" in rig.log)
+
+    until(lambda: not heard[-1].known and "hold still" in rig.log.split("get ready")[-1])
     stale = heard[-1]
     assert (stale.elapsed_s, stale.next.id, stale.case_left.high_s, len(stale.probabilities)) == (
         -1,
