@@ -1,6 +1,6 @@
 """Measure every speed target beside its baseline, in one run, and print the table.
 
-    python -m benchmarks.speed CLIP_1080P [--only pipeline,offline,live,start,cuda,agreement]
+    python -m benchmarks.speed CLIP_1080P [--only pipeline,offline,live,start,cuda,agreement,score]
 
 CLIP_1080P is real footage. `agreement` also needs --dataset and --model.
 """
@@ -22,6 +22,7 @@ GROUPS = {
     "start": "speed_live.start",
     "cuda": "speed_pipeline.cuda",
     "agreement": "speed_agreement.agreement",
+    "score": "speed_score.score",
 }
 
 

@@ -122,7 +122,9 @@ def offline(fixtures: Fixtures) -> Iterator[Row]:
             1.2,
         )
         shutil.rmtree(path, ignore_errors=True)
-    case = Case(CaseEntry(id="1", recording=Path("1080.mp4"), labels=()), scratch, pipeline.models.ontology)
+    case = Case(
+        CaseEntry(id="1", recording=(Path("1080.mp4"),), labels=()), scratch, pipeline.models.ontology
+    )
     cache = FeatureCache(scratch / "features", "", sample_hz=RATE_HZ, extras=("cells",))
     (encoder,) = pipeline.models.encoders.values()
     yield against_decoding(

@@ -143,6 +143,12 @@ def _training(add: Any) -> None:
     )
     simulate.add_argument("--cases", type=_whole, default=6, metavar="N")
     simulate.add_argument("--fps", type=_positive, default=5.0, metavar="N")
+    check = add("check", "check.check", "show how a data set's files are understood, before any training")
+    check.add_argument("dataset", type=Path, help="a dataset.yaml, or PmLR50's folder")
+    check.add_argument(
+        "--labels-only", action="store_true", help="do not look at the pictures, which is slow"
+    )
+    check.add_argument("--json", action="store_true", help="print the findings as JSON")
     train = add("train", "training.train", "train a bundle; run it again to resume")
     train.add_argument("dataset", type=Path, help="a dataset.yaml, or PmLR50's folder")
     _out(train, "BUNDLE")

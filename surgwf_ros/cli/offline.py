@@ -16,7 +16,7 @@ log = logging.getLogger(__name__)
 _CONSOLE_WIDTH = 200  # A table is not wrapped to fit the terminal.
 
 
-def _print_tables(tables: Iterable[Table]) -> None:
+def print_tables(tables: Iterable[Table]) -> None:
     import rich.table
     from rich.console import Console
     from rich.text import Text  # It keeps brackets in a user's names from being read as markup.
@@ -32,7 +32,8 @@ def _print_tables(tables: Iterable[Table]) -> None:
 
 
 def analyze(arguments: Namespace) -> None:
-    from surgwf_ros.data.labels.resolve import read_labels, resolve
+    from surgwf_ros.data.labels.resolve import read_recording_labels, resolve
+    from surgwf_ros.data.labels.tracks import Hints
     from surgwf_ros.data.recordings.open import open_recording
     from surgwf_ros.evaluation import analyze as analysis
     from surgwf_ros.outputs.results import Extras
@@ -46,7 +47,8 @@ def analyze(arguments: Namespace) -> None:
         [arguments.recording, *arguments.then], topic=arguments.topic, fps=arguments.fps
     )
     pipeline = Pipeline(settings(Options, arguments), offline=True)
-    files = [read_labels(path, arguments.fps, recording.path.name) for path in arguments.labels or ()]
+    hints = Hints(arguments.fps, recording.path.name, later_parts=tuple(path.name for path in arguments.then))
+    files = read_recording_labels(arguments.labels or (), recording, hints)
     truth = resolve(files, pipeline.models.ontology, duration_s=recording.duration_s if files else 0.0)
     timeline = analysis.analyze(pipeline, recording, arguments.out, extras, truth)
     if not timeline.tracks.keys() & set(pipeline.models.ontology.levels):
@@ -71,7 +73,7 @@ def evaluate(arguments: Namespace) -> None:
         allow_seen=arguments.allow_seen,
         images=arguments.images,
     )
-    _print_tables(summary_tables(metrics))
+    print_tables(summary_tables(metrics))
     print(f"Wrote metrics.json and report.html in {arguments.out}")
 
 
@@ -91,4 +93,4 @@ def score(arguments: Namespace) -> None:
     if arguments.json:
         print(json.dumps(metrics, indent=1))
     else:
-        _print_tables([*summary_tables(metrics), *metrics["papers"].values()])
+        print_tables([*summary_tables(metrics), *metrics["papers"].values()])

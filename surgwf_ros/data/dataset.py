@@ -9,8 +9,8 @@ from typing import Annotated, Literal
 from pydantic import BeforeValidator, Field
 
 from surgwf_ros.data.labels.presence import Presence
-from surgwf_ros.data.labels.resolve import Annotations, Labels, read_labels, resolve_annotations
-from surgwf_ros.data.labels.tracks import PresenceKind, Track
+from surgwf_ros.data.labels.resolve import Annotations, Labels, read_recording_labels, resolve_annotations
+from surgwf_ros.data.labels.tracks import Hints, PresenceKind, Track
 from surgwf_ros.data.labels.values import Box
 from surgwf_ros.data.recordings.base import Recording
 from surgwf_ros.data.recordings.open import open_recording
@@ -50,7 +50,7 @@ class CaseEntry(Settings):
     """One item of `cases` in dataset.yaml."""
 
     id: str = Field(min_length=1)
-    recording: _File
+    recording: Annotated[tuple[_File, ...], BeforeValidator(_as_list), Field(min_length=1)]  # In order.
     labels: Annotated[tuple[_File, ...], BeforeValidator(_as_list)]
     split: Annotated[Split, BeforeValidator(_keyword)] = "train"
     fps: float | None = Field(None, gt=0)
@@ -58,6 +58,7 @@ class CaseEntry(Settings):
     stereo: Annotated[Stereo, BeforeValidator(_keyword)] = "none"
     group: str = ""
     first_label: int = Field(0, ge=0, le=1)  # The integer label that means the ontology's first class.
+    first_frame: int | None = Field(None, ge=0, le=1)  # Where the label files do not show it themselves.
 
 
 class Case:
@@ -68,11 +69,12 @@ class Case:
         self.id = entry.id
         self.split = entry.split
         self.ontology = ontology
-        self.path = folder / entry.recording.expanduser()
+        self.paths = [folder / path.expanduser() for path in entry.recording]
+        self.path = self.paths[0]  # It names the recording.
         self.label_paths = [folder / path.expanduser() for path in entry.labels]
 
     def open(self) -> Recording:
-        return open_recording(self.path, topic=self.entry.topic, fps=self.entry.fps)
+        return open_recording(self.paths, topic=self.entry.topic, fps=self.entry.fps)
 
     @property
     def labels(self) -> Labels:
@@ -89,9 +91,11 @@ class Case:
 
     @cached_property
     def annotations(self) -> Annotations:
-        files = [read_labels(path, self.entry.fps, self.path.name) for path in self.label_paths]
+        recording = self.open()
+        hints = Hints(self.entry.fps, self.path.name, self.id, tuple(path.name for path in self.paths[1:]))
+        files = read_recording_labels(self.label_paths, recording, hints, self.entry.first_frame)
         annotations = resolve_annotations(
-            files, self.ontology, duration_s=self.open().duration_s, first_label=self.entry.first_label
+            files, self.ontology, duration_s=recording.duration_s, first_label=self.entry.first_label
         )
         levels = self.ontology.levels
         if not any(annotations.labels.get(level) for level in levels):
@@ -101,13 +105,20 @@ class Case:
     @cached_property
     def fingerprint(self) -> str:
         """Identify the recording by a sample of its content, whatever it is called."""
-        files = sorted(self.path.iterdir()) if self.path.is_dir() else [self.path]
-        return _fingerprint(files)
+        return _fingerprint([file for path in self.paths for file in _files(path)])
+
+    @cached_property
+    def part_fingerprints(self) -> set[str]:
+        """Identify the recording and each of its parts, since two cases may have only one part in common."""
+        return {self.fingerprint, *(_fingerprint(_files(path)) for path in self.paths)}
 
     @property
     def timing(self) -> object:
-        """What, beside the recording, decides its frames' times."""
-        return self.entry.fps
+        """What, beside the recording's first part, decides its frames' times."""
+        later = [file.stat() for path in self.paths[1:] for file in _files(path)]
+        if not later:
+            return self.entry.fps
+        return self.entry.fps, [(stat.st_size, stat.st_mtime_ns) for stat in later]
 
     @property
     def labels_fingerprint(self) -> str:
@@ -123,6 +134,10 @@ class Dataset:
 
     def split(self, *names: str) -> list[Case]:
         return [case for case in self.cases if case.split in names]
+
+
+def _files(path: Path) -> list[Path]:
+    return sorted(path.iterdir()) if path.is_dir() else [path]
 
 
 def _fingerprint(paths: list[Path]) -> str:

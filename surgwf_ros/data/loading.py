@@ -1,14 +1,16 @@
 """Load a data set from its dataset.yaml, or from PmLR50's folder."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
 from pydantic import Field
 
 from surgwf_ros.data.dataset import Case, CaseEntry, Dataset
-from surgwf_ros.data.labels.documents import read_json
-from surgwf_ros.data.labels.sheets import Rows, candidate_tables
+from surgwf_ros.data.labels.files import read_json
+from surgwf_ros.data.labels.formats import sheets_of
+from surgwf_ros.data.labels.sheets import Row
+from surgwf_ros.data.labels.tools import cholect50
 from surgwf_ros.data.pmlr50 import is_pmlr50, load_pmlr50
 from surgwf_ros.errors import InputError
 from surgwf_ros.ontology import PLURALS, Ontology, fold, merge
@@ -34,9 +36,9 @@ def load_dataset(path: Path) -> Dataset:
     ontology = _load_ontology(file.ontology, path)
     cases = [Case(entry, path.parent, ontology) for entry in file.cases]
     _refuse_missing_files(path, cases)
-    _refuse_shared(path, cases, "the id", lambda case: case.id, within_split=True)
-    _refuse_shared(path, cases, "the recording", lambda case: case.fingerprint)
-    _refuse_shared(path, cases, "the group", lambda case: fold(case.entry.group))
+    _refuse_shared(path, cases, "the id", lambda case: [case.id], within_split=True)
+    _refuse_shared(path, cases, "the recording", lambda case: case.part_fingerprints)
+    _refuse_shared(path, cases, "the group", lambda case: [fold(case.entry.group)])
     return Dataset(path, ontology, cases, file.simulated)
 
 
@@ -56,18 +58,23 @@ def _normalise_keys(node: Any, *, keys_are_phases: bool = False) -> Any:
 
 def _refuse_missing_files(path: Path, cases: list[Case]) -> None:
     for case in cases:
-        for needed in (case.path, *case.label_paths):
+        for needed in (*case.paths, *case.label_paths):
             if not needed.exists():
                 raise InputError(f"{path}: case {case.id}: {needed} does not exist")
 
 
 def _refuse_shared(
-    path: Path, cases: list[Case], what: str, key: Callable[[Case], str], *, within_split: bool = False
+    path: Path,
+    cases: list[Case],
+    what: str,
+    key: Callable[[Case], Iterable[str]],
+    *,
+    within_split: bool = False,
 ) -> None:
-    """Refuse two cases that have the same `key` in different splits, or with `within_split` in any."""
+    """Refuse two cases that have a `key` in common in different splits, or with `within_split` in any."""
     seen: dict[str, Case] = {}
-    for case in cases:
-        value = key(case)
+    keyed = [(case, value) for case in cases for value in key(case)]
+    for case, value in keyed:
         other = seen.setdefault(value, case)
         if not value or other is case:
             continue
@@ -101,25 +108,24 @@ def _read_class_names(path: Path, plural: str) -> list[str]:
         raise InputError(f"{path}: no such file; `{plural}` takes a list of names, or a file of them")
     if path.suffix.lower() == ".json":
         return _cholect50_names(path, "phase" if plural == "phases" else "triplet")
-    for rows in candidate_tables(path):
-        for _, row in rows:
-            header = [cell.lower() for cell in row]
+    for sheet in sheets_of(path):
+        for row in sheet.top:
+            header = [cell.lower() for cell in row.cells]
             if "name" in header:
-                return _name_column(header, rows)
+                return _name_column(header, sheet.rows(row.number + 1, len(header)))
     raise InputError(f"{path} has no `name` column")
 
 
 def _cholect50_names(path: Path, category: str) -> list[str]:
     try:
-        names = read_json(path)["categories"][category]
-        return [names[key] for key in sorted(names, key=int)]
-    except (KeyError, TypeError):
+        return cholect50.class_names(read_json(path), category)
+    except (KeyError, TypeError, ValueError):
         raise InputError(f"{path} has no CholecT50 `categories`") from None
 
 
-def _name_column(header: list[str], rows: Rows) -> list[str]:
+def _name_column(header: list[str], rows: Iterable[Row]) -> list[str]:
     """Return the names, ordered by the `id` column if every row has a number there."""
-    entries = [dict(zip(header, row, strict=False)) for _, row in rows if any(row)]
+    entries = [dict(zip(header, row.cells, strict=False)) for row in rows]
     if all(entry.get("id", "").isdigit() for entry in entries):
         entries.sort(key=lambda entry: int(entry["id"]))
     return [entry.get("name", "") for entry in entries]

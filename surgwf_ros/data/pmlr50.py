@@ -7,8 +7,10 @@ from pathlib import Path
 import numpy as np
 
 from surgwf_ros.data.dataset import Case, CaseEntry, Dataset, Split
-from surgwf_ros.data.labels.resolve import Annotations, read_labels, resolve, resolve_annotations
-from surgwf_ros.data.labels.tracks import UNLABELLED, RawLabels
+from surgwf_ros.data.labels.formats import read_file
+from surgwf_ros.data.labels.resolve import Annotations, resolve, resolve_annotations
+from surgwf_ros.data.labels.tools.pmlr50 import read_column
+from surgwf_ros.data.labels.tracks import UNLABELLED, Hints, RawLabels
 from surgwf_ros.data.recordings.base import Recording
 from surgwf_ros.data.recordings.folder import Folder, numbered_pictures
 from surgwf_ros.errors import InputError
@@ -47,19 +49,19 @@ class PmLR50Case(Case):
     def annotations(self) -> Annotations:
         files = [_read_in_frames(path).retimed(self._to_seconds) for path in self.label_paths]
         for raw in files:
-            if "blocking" in raw.columns:  # Its values mean something only in Knotting, so hide the rest.
+            if (
+                "blocking_ineffective" in raw.columns
+            ):  # It means something only in Knotting, so hide the rest.
                 phases = resolve(files[:1], self.ontology)["phase"]
-                raw.columns["blocking"] += [
+                raw.columns["blocking_ineffective"] += [
                     phase._replace(label=UNLABELLED) for phase in phases if phase.label != "Knotting"
                 ]
         return resolve_annotations(files, self.ontology)
 
 
 def _read_in_frames(path: Path) -> RawLabels:
-    raw = read_labels(path, fps=1)
-    if path.suffix == ".txt":  # Whatever its header says, the folder names the column.
-        column = path.parent.name.removesuffix("_annotations")
-        raw.columns = {column: next(iter(raw.columns.values()))}
+    raw = read_column(path) if path.suffix == ".txt" else read_file(path, Hints(fps=1))
+    raw.frame_s = 0.0  # A frame has no one length here.
     return raw
 
 
@@ -84,7 +86,7 @@ def _entry(folder: Path, name: str) -> CaseEntry:
     for optional in (Path("blocking_annotations", f"{name}.txt"), Path("bbox_annotations", f"{name}.json")):
         if (folder / optional).exists():
             labels.append(optional)
-    return CaseEntry(id=name, recording=frames, labels=tuple(labels), split=_published_split(int(name)))
+    return CaseEntry(id=name, recording=(frames,), labels=tuple(labels), split=_published_split(int(name)))
 
 
 def _published_split(number: int) -> Split:

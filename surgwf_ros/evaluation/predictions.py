@@ -5,7 +5,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from surgwf_ros.data.labels.resolve import read_labels, resolve_annotations
+from surgwf_ros.data.labels.resolve import resolve_annotations
+from surgwf_ros.data.labels.tracks import RawLabels
 from surgwf_ros.data.recordings.open import is_bag
 from surgwf_ros.errors import InputError
 from surgwf_ros.outputs.csv_tables import is_timeline, read_alert_rows, read_timeline_rows
@@ -15,12 +16,17 @@ from surgwf_ros.outputs.timeline import Timeline
 log = logging.getLogger(__name__)
 
 
-def read_prediction(path: Path, fps: float | None) -> Timeline:
+def read_results(path: Path) -> Timeline | None:
+    """Read what this product wrote. Return None for anything else, which is a label file."""
     if is_bag(path):
         return _from_bag(path)
     if is_timeline(path):
         return _from_tables(path)
-    annotations = resolve_annotations([read_labels(path, fps)], None)
+    return None
+
+
+def as_timeline(raw: RawLabels) -> Timeline:
+    annotations = resolve_annotations([raw], None)
     return Timeline(tracks=annotations.labels, confidences=annotations.confidences)
 
 

@@ -1,22 +1,25 @@
 """`surgwf score`: compare two label files, or two folders of them."""
 
 import math
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
-from surgwf_ros.data.labels.resolve import Labels, read_labels, resolve
-from surgwf_ros.data.labels.tracks import NeedsFps, RawLabels, Track
+from surgwf_ros.data.labels.formats import read_file
+from surgwf_ros.data.labels.numbering import align_frames
+from surgwf_ros.data.labels.resolve import Labels, check_unit, resolve
+from surgwf_ros.data.labels.tracks import Hints, RawLabels, Track
 from surgwf_ros.errors import InputError
 from surgwf_ros.evaluation.comparison import Comparison
 from surgwf_ros.evaluation.metrics import Metrics, compute_metrics
 from surgwf_ros.evaluation.pairing import pair_files
-from surgwf_ros.evaluation.predictions import read_prediction
+from surgwf_ros.evaluation.predictions import as_timeline, read_results
 from surgwf_ros.ontology import HIERARCHY, LEVELS, Ontology, fold, load_ontology
 from surgwf_ros.outputs.timeline import Timeline
 from surgwf_ros.pringle.limits import Limits
 
-T = TypeVar("T")
+# What a wrong unit multiplies times by: frames at the usual rates, minutes for seconds, and milliseconds.
+_UNIT_RATIOS = (24, 25, 30, 50, 60, 1000)
+_RATIO_TOLERANCE = 0.05
 
 
 def score(
@@ -29,9 +32,13 @@ def score(
     limits: Limits,
 ) -> Metrics:
     cases = []
+    case_in: dict[str, str] = {}  # A case in each unit of time.
     for name, (true_path, predicted_path) in pair_files(truth, predicted).items():
         case, time_unit = _read_case(name, true_path, predicted_path, fps)
         cases.append(case)
+        case_in[time_unit] = name
+        if len(case_in) > 1:
+            raise InputError(f"{case_in['frames']} counts frames but {case_in['s']} seconds; pass --fps")
     _drop_unanswered_levels(cases)
     ontology = ontology or _shipped_ontology([case.truth for case in cases])
     spellings: dict[str, str] = {}  # The first spelling seen of each folded name.
@@ -43,24 +50,38 @@ def score(
 
 
 def _read_case(name: str, true_path: Path, predicted_path: Path, fps: float | None) -> tuple[Comparison, str]:
-    """Return the case, and the unit of its times."""
-    raw, true_unit = _read(read_labels, true_path, fps)
-    timeline, predicted_unit = _read(read_prediction, predicted_path, fps)
-    if true_unit != predicted_unit:
-        raise InputError(f"only one of {true_path} and {predicted_path} counts frames; pass --fps")
-    labels = resolve([raw], None)
+    """Return the case, and the unit of its times. With no fps, frame numbers stay as they are."""
+    hints = Hints(fps, keep_frames=True)
+    truth = read_file(true_path, hints)
+    timeline = read_results(predicted_path)
+    if timeline is None:
+        truth, predicted = align_frames([truth, read_file(predicted_path, hints)])
+        _refuse_mixed_units(truth, predicted.in_frames, predicted_path)
+        _check_unit(predicted, truth.end_s, fps)
+        _check_unit(truth, predicted.end_s, fps)
+        timeline = as_timeline(predicted)
+    else:
+        (truth,) = align_frames([truth])
+        _refuse_mixed_units(truth, False, predicted_path)
+        _check_unit(truth, timeline.end_s, fps)
+    labels = resolve([truth], None)
     _close_open_ends(labels, _last_time_s(timeline))
     _name_unnamed_column(labels, timeline.tracks)
     _name_unnamed_column(timeline.tracks, labels)
-    return Comparison(name, labels, timeline), true_unit
+    return Comparison(name, labels, timeline), "frames" if truth.in_frames else "s"
 
 
-def _read(reader: Callable[[Path, float | None], T], path: Path, fps: float | None) -> tuple[T, str]:
-    """Read a file, and give the unit of its times. With no fps, frame numbers stay as they are."""
-    try:
-        return reader(path, fps), "s"
-    except NeedsFps:
-        return reader(path, 1.0), "frames"
+def _check_unit(raw: RawLabels, other_end_s: float, fps: float | None) -> None:
+    """Check an inferred unit against the other side. That may stop early, so only a telling ratio counts."""
+    ratios = (*_UNIT_RATIOS, fps) if fps else _UNIT_RATIOS
+    end_s = raw.end_s
+    if raw.rival_unit or any(math.isclose(end_s, r * other_end_s, rel_tol=_RATIO_TOLERANCE) for r in ratios):
+        check_unit(raw, other_end_s)
+
+
+def _refuse_mixed_units(truth: RawLabels, prediction_in_frames: bool, predicted_path: Path) -> None:
+    if truth.in_frames != prediction_in_frames:
+        raise InputError(f"only one of {truth.path} and {predicted_path} counts frames; pass --fps")
 
 
 def _last_time_s(timeline: Timeline) -> float:
@@ -81,7 +102,8 @@ def _name_unnamed_column(labels: Labels, other: Labels) -> None:
     """Let a column that names no level stand for the other side's first level."""
     if "label" in labels:
         level = next((level for level in LEVELS if other.get(level)), "phase")
-        labels[level] = labels.pop("label")
+        unnamed = labels.pop("label")
+        labels.setdefault(level, unnamed)
 
 
 def _drop_unanswered_levels(cases: list[Comparison]) -> None:

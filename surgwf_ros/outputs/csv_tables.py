@@ -150,6 +150,12 @@ def as_text(text: str) -> str:
     return "'" + text if text.lstrip().startswith(_FORMULA_STARTS) else text
 
 
+def _parse_text(cell: str) -> str:
+    """Take off the apostrophe that `as_text` put on, and no other."""
+    text = cell.removeprefix("'")
+    return text if as_text(text) == cell else cell
+
+
 def _parse_timeline_row(cells: Cells) -> TimelineRow:
     colour = None
     if cells["region_red"]:
@@ -162,7 +168,7 @@ def _parse_timeline_row(cells: Cells) -> TimelineRow:
         effective=_parse_enum(Effective, cells["effective"]),
         clamp=_parse_enum(Clamp, cells["clamp"]),
         blocking=_parse_enum(Blocking, cells["blocking"]),
-        triplet=(cells["instrument"], cells["verb"], cells["target"]),
+        triplet=(_parse_text(cells["instrument"]), _parse_text(cells["verb"]), _parse_text(cells["target"])),
         ineffective_probability=_parse_optional(cells["ineffective_probability"]),
         cycle=int(cells["cycle"]),
         clamp_elapsed_s=float(cells["clamp_elapsed_s"]),
@@ -170,14 +176,14 @@ def _parse_timeline_row(cells: Cells) -> TimelineRow:
         worst_case_s=float(cells.get("worst_case_s") or cells["clamp_elapsed_s"]),
         cumulative_s=float(cells["cumulative_s"]),
         region_colour=colour,
-        reason=cells.get("reason", ""),
+        reason=_parse_text(cells.get("reason", "")),
     )
 
 
 def _parse_label(cells: Cells, level: str) -> RowLabel:
     id_text = cells[f"{level}_id"]
     return RowLabel(
-        name=cells[level],
+        name=_parse_text(cells[level]),
         id=int(id_text) if id_text else None,
         confidence=_parse_optional(cells[f"{level}_confidence"]),
     )
@@ -193,7 +199,7 @@ def _parse_alert_row(cells: Cells) -> AlertRow:
         acknowledged=cells["acknowledged"].lower() == "true",
         onset_s=float(cells["onset_s"]),
         cycle=int(cells["cycle"]),
-        text=cells["text"],
+        text=_parse_text(cells["text"]),
     )
 
 

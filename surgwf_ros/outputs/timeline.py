@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple, Self
 
 from surgwf_ros.data.labels.resolve import Labels
-from surgwf_ros.data.labels.tables import HELD_S, HELD_STEPS
+from surgwf_ros.data.labels.shapes import HELD_S, HELD_STEPS
 from surgwf_ros.data.labels.tracks import Track
 from surgwf_ros.outputs.rows import AlertRow, TimelineRow
 from surgwf_ros.pringle.blocking import Blocking

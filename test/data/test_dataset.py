@@ -70,3 +70,28 @@ def test_pmlr50_is_read_as_it_is_with_its_times_rebuilt(tmp_path, camera):
     assert [train.ontology.index("phase", name) for name in train.labels["phase"].at(times)] == phases
     assert train.labels["blocking"].at(times).tolist() == ["ineffective" * (p == 1) for p in phases]
     assert train.boxes.at(times)[2] == Box(10, 20, 90, 80)
+
+
+def test_a_recording_may_be_a_list_of_files(shared, tmp_path):
+    folder = shared / "field-inputs" / "split-recording"
+    (case,) = load_dataset(folder).cases
+    times = np.array([time_s for time_s, _ in case.open().pictures(5)])
+    assert times == pytest.approx(np.arange(30) / 5)
+    assert case.labels["phase"].at(times)[::10].tolist() == ["Preparing", "Knotting", "Resecting"]
+
+
+def test_every_part_of_a_recording_identifies_it(tmp_path):
+    for name in ("a", "b", "c", "labels"):
+        (tmp_path / name).write_text(name)
+
+    def load(split):
+        (tmp_path / "dataset.yaml").write_text(
+            "ontology: pringle\ncases:\n- {id: 1, recording: [a, b], labels: labels}\n"
+            f"- {{id: 2, recording: [a, c], labels: labels, split: {split}}}"
+        )
+        return load_dataset(tmp_path).cases
+
+    first, second = load("train")
+    assert first.fingerprint != second.fingerprint
+    with pytest.raises(InputError, match="share the recording"):
+        load("test")

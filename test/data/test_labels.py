@@ -112,7 +112,7 @@ def test_gaps_between_activities_are_pauses_but_unlabelled_stretches_are_not(tmp
 
 def test_boxes_blocking_and_one_based_classes(tmp_path):
     path = tmp_path / "a.csv"
-    path.write_text("start,end,phase,blocking,x1,y1,x2,y2\n0,5,2,1,30,40,10,20\n")
+    path.write_text("start,end,phase,blocking_ineffective,x1,y1,x2,y2\n0,5,2,1,30,40,10,20\n")
     found = resolve_annotations([read_labels(path, None)], ONTOLOGY, first_label=1)
     assert spans(found.labels["phase"]) == [(0, 5, "Knotting")]
     assert spans(found.labels["blocking"]) == [(0, 5, "ineffective")]
@@ -165,7 +165,7 @@ def test_real_label_files_load(shared):
 )
 def test_every_spelling_of_a_time_reads_the_same(s, form):
     text = form.format(s=s, m=s // 60, r=s % 60, h=s // 3600, n=s // 60 % 60)
-    assert TimeReader([text], 1).seconds(text, "s") == s
+    assert TimeReader([[text]], 1).seconds(text, "s") == s
 
 
 @given(st.text('startendphaseKnotting0123456789,;:. \t\n"-', max_size=60))

@@ -1,10 +1,15 @@
 import json
+from dataclasses import replace
 
 import pytest
-from support import surgwf
+from support import ROOT, surgwf
 
 from surgwf_ros.errors import InputError
+from surgwf_ros.evaluation.predictions import read_results
 from surgwf_ros.evaluation.scores import edit_score
+from surgwf_ros.ontology import LEVELS
+from surgwf_ros.outputs.csv_tables import read_timeline_rows, timeline_writer
+from surgwf_ros.outputs.rows import RowLabel
 
 HEADLINE = ("accuracy", "jaccard", "edit", "f1_10", "f1_25", "f1_50")
 
@@ -85,3 +90,35 @@ def test_edit_score_is_levenshtein():
 def test_sides_that_cannot_be_compared_are_refused(score, predicted, cause):
     with pytest.raises(InputError, match=cause):
         score("start,end,phase\n0,4,a\n", predicted)
+
+
+def test_a_folder_that_mixes_frames_and_seconds_is_refused(score, tmp_path):
+    (tmp_path / "cases").mkdir()
+    (tmp_path / "cases" / "1.csv").write_text("frame,phase\n0,a\n1,a\n2,b\n")
+    assert score(tmp_path / "cases", tmp_path / "cases")["delay_unit"] == "frames"
+    (tmp_path / "cases" / "2.csv").write_text("start,end,phase\n0,4,a\n")
+    with pytest.raises(InputError, match="1 counts frames but 2 seconds"):
+        score(tmp_path / "cases", tmp_path / "cases")
+
+
+def test_a_name_that_was_guarded_as_a_formula_reads_back_as_it_was(tmp_path):
+    row = next(read_timeline_rows(ROOT / "test" / "outputs" / "timeline-v1.csv"))
+    names = dict(zip(LEVELS, ("-/+ clip", "=cut", "'tis", "@liver"), strict=True))
+    with timeline_writer(tmp_path / "timeline.csv") as write:
+        write(replace(row, labels={level: RowLabel(name, 0, 1.0) for level, name in names.items()}))
+    assert "'=cut" in (tmp_path / "timeline.csv").read_text()
+    tracks = read_results(tmp_path / "timeline.csv").tracks
+    assert {level: tracks[level].segments[0].label for level in LEVELS} == names
+
+
+def test_frames_are_not_scored_as_seconds_but_a_short_prediction_is_scored(score):
+    truth = "start,end,phase\n0,60,a\n60,100,b\n"
+    with pytest.raises(InputError, match="start_frame"):
+        score(truth, "start,end,phase\n0,1500,a\n1500,2500,b\n", "--fps", 25)
+    assert score(truth, "start,end,phase\n0,10,a\n")["accuracy"] == 10
+
+
+@pytest.mark.parametrize("rows", ["1,a\n2,a\n3,b\n4,b\n", "1,a\n2,b\n3,b\n"], ids=["from 1", "no frame 0"])
+def test_frames_from_one_are_told_from_a_missing_first_frame(score, rows):
+    found = score("frame,phase\n0,a\n1,a\n2,b\n3,b\n", "frame,phase\n" + rows)
+    assert found["accuracy"] + found["no_answer"] == 100

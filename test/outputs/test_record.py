@@ -9,7 +9,7 @@ from support import ROOT, read_csv, surgwf
 from theatre import FINISH, KNOT, PREPARE, RELEASE, RESECT, Theatre, later
 
 from surgwf_ros.errors import InputError
-from surgwf_ros.evaluation.predictions import read_prediction
+from surgwf_ros.evaluation.predictions import read_results
 
 RELEASED = Path(__file__).with_name("released")
 
@@ -83,9 +83,7 @@ def test_a_released_bag_and_its_tables_give_one_cycle(tmp_path):
     ((start_s,),) = columns(tmp_path / "cycles.csv", "start_s")
     assert "clamp_time_exceeded" in (tmp_path / "alerts.csv").read_text()
     for source in ("workflow_bag", "timeline.csv"):
-        assert read_prediction(RELEASED / source, None).cycles[1].start_s == pytest.approx(
-            float(start_s), abs=0.1
-        )
+        assert read_results(RELEASED / source).cycles[1].start_s == pytest.approx(float(start_s), abs=0.1)
 
 
 @pytest.mark.parametrize("content", [b"", b"start,end\n1,2\n", b"[1]\n\xff\x00", b'{"format_version": 99}'])

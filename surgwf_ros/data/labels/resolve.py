@@ -3,16 +3,26 @@
 import logging
 import math
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
-from surgwf_ros.data.labels.documents import read_document
+from surgwf_ros.data.labels.formats import read_file
+from surgwf_ros.data.labels.numbering import align_frames, numbered_folder
 from surgwf_ros.data.labels.presence import Presence, join_presence
-from surgwf_ros.data.labels.tables import read_table
-from surgwf_ros.data.labels.tracks import PresenceKind, RawLabels, Segment, Track, flatten
+from surgwf_ros.data.labels.tracks import (
+    Hints,
+    PresenceKind,
+    RawLabels,
+    Reading,
+    Segment,
+    Track,
+    flatten,
+)
 from surgwf_ros.data.labels.values import CONFIDENCE_COLUMNS, DROPPED, IDLE, Box, Value, parse_label
+from surgwf_ros.data.recordings.base import Recording
 from surgwf_ros.errors import InputError
 from surgwf_ros.ontology import Ontology
 
@@ -26,6 +36,7 @@ _OVERRUN_KEPT_S = 1
 _OVERRUN_REPORTED_S = 2
 _WRONG_UNIT_FACTOR = 4  # Labels this many times as long as the recording are in another unit.
 _MOST_WARNINGS = 5
+_EXACT_FIT_S = 0.5  # Labels that end this close to the recording's end were made for all of it.
 
 
 @dataclass(frozen=True)
@@ -36,14 +47,23 @@ class Annotations:
     boxes: Track[Box]
     confidences: dict[str, Track[float]]  # By level.
     presence: dict[PresenceKind, Presence]
+    readings: dict[Path, Reading]  # How each file was understood.
+    problems: list[str]  # What was ignored, and why.
 
 
 def read_labels(path: Path, fps: float | None, recording: str = "") -> RawLabels:
-    if not path.is_file():
-        raise InputError(f"{path}: no such label file")
-    if path.suffix.lower() == ".json":
-        return read_document(path, fps, recording)
-    return read_table(path, fps)
+    """Read one file by itself."""
+    (raw,) = align_frames([read_file(path, Hints(fps, recording))])
+    return raw
+
+
+def read_recording_labels(
+    paths: Sequence[Path], recording: Recording, hints: Hints, first_frame: int | None = None
+) -> list[RawLabels]:
+    """Read the files of one recording, with their frame numbers matched to each other and to it."""
+    files = [read_file(path, hints) for path in paths]
+    pictures = numbered_folder(recording) if any(raw.frames for raw in files) else None
+    return align_frames(files, first_frame=first_frame, pictures=pictures)
 
 
 def resolve(
@@ -78,7 +98,9 @@ def resolve_annotations(
     boxes = tracks.pop("box", Track())
     confidences = {level: tracks.pop(name) for name, level in CONFIDENCE_COLUMNS.items() if name in tracks}
     labels = {name: _without_idle(track) for name, track in tracks.items()}
-    return Annotations(labels, boxes, confidences, presence)
+    return Annotations(
+        labels, boxes, confidences, presence, {raw.path: raw.reading for raw in files}, problems
+    )
 
 
 def _parse_segments(
@@ -86,10 +108,11 @@ def _parse_segments(
 ) -> Iterable[tuple[str, Segment[Value]]]:
     """Yield each segment that says something within the recording, after the name of its track."""
     latest_s = duration_s + _OVERRUN_KEPT_S if duration_s else math.inf
+    parse = cache(lambda column, text: parse_label(column, text, ontology, first_label))
     for column, segments in raw.columns.items():
         for segment in segments:
             try:
-                name, value = parse_label(column, segment.label, ontology, first_label)
+                name, value = parse(column, segment.label)
             except InputError as error:
                 raise InputError(f"{segment.where}: {error}") from None
             end_s = min(segment.end_s, latest_s)
@@ -97,18 +120,31 @@ def _parse_segments(
                 yield name, Segment(segment.start_s, end_s, value, segment.where)
 
 
+def check_unit(raw: RawLabels, duration_s: float) -> None:
+    """Refuse a file whose unit was only inferred, if the length of what it labels shows another."""
+    if not duration_s or not (raw.unit_hint or raw.rival_unit):
+        return
+    end_s = raw.end_s
+    misfit = f"{raw.path}: labels run to {end_s:g} s, but the case lasts {duration_s:g} s"
+    if raw.unit_hint and end_s > _WRONG_UNIT_FACTOR * duration_s:
+        raise InputError(f"{misfit}: {raw.unit_hint}")
+    if raw.rival_unit:
+        stretch, fix = raw.rival_unit
+        if stretch >= _WRONG_UNIT_FACTOR:  # So far apart, a rough fit tells the two units apart.
+            rival_fits = duration_s / 2 < end_s * stretch <= duration_s + _OVERRUN_REPORTED_S
+        else:
+            misses = abs(end_s - duration_s) > _OVERRUN_REPORTED_S
+            rival_fits = misses and abs(end_s * stretch - duration_s) <= _EXACT_FIT_S
+        if rival_fits:
+            raise InputError(f"{misfit}: {fix}")
+
+
 def _check_duration(raw: RawLabels, duration_s: float) -> list[str]:
     """Describe labels that run past the recording's end, and refuse them if their unit seems wrong."""
-    ended = [segment for column in raw.columns.values() for segment in column if segment.end_s < math.inf]
-    if not duration_s or not ended:
+    check_unit(raw, duration_s)
+    if not duration_s or raw.end_s <= duration_s + _OVERRUN_REPORTED_S:
         return []
-    last = max(ended, key=lambda segment: segment.end_s)
-    if last.end_s <= duration_s + _OVERRUN_REPORTED_S:
-        return []
-    problem = f"{last.where}: labels run to {last.end_s:g} s, past the recording's end at {duration_s:g} s"
-    if raw.unit_hint and last.end_s > _WRONG_UNIT_FACTOR * duration_s:
-        raise InputError(f"{problem}: {raw.unit_hint}")
-    return [problem]
+    return [f"{raw.path}: labels run to {raw.end_s:g} s, past the recording's end at {duration_s:g} s"]
 
 
 def _warn(problems: list[str]) -> None:
