@@ -123,6 +123,8 @@ def _offline(add: Any) -> None:
     report = add("report", "record.report", "write a live case's cycles, alerts and phases")
     report.add_argument("record", type=Path, help="a journal, or a bag of workflow topics")
     _out(report)
+    doctor = add("doctor", "doctor.doctor", "check the device, the model's speed and DDS on this machine")
+    _pipeline(doctor, needs_model=False)
     score = add("score", "offline.score", "score one label file or folder against another")
     score.add_argument("truth", type=Path)
     score.add_argument(

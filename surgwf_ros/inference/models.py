@@ -14,6 +14,7 @@ from surgwf_ros.inference.recogniser import Recogniser
 from surgwf_ros.ontology import Ontology, merge
 from surgwf_ros.runtimes.backends import Backend, encoder_key
 from surgwf_ros.runtimes.encoding import FrameEncoder, Runner
+from surgwf_ros.runtimes.gpu import GpuError
 
 
 @dataclass(frozen=True)
@@ -60,10 +61,18 @@ class Models:
 
     def load(self) -> None:
         """Compile the networks, unless that is done."""
-        if not self._heads:
-            owners = {_encoder_key(bundle): bundle for bundle in self.bundles}
-            self.encoders = {key: self.backend.bundle_encoder(bundle) for key, bundle in owners.items()}
-            self._heads = [self.backend.bundle_heads(bundle) for bundle in self.bundles]
+        if self._heads:
+            return
+        try:
+            self._compile()
+        except GpuError as error:
+            self.backend = self.backend.without_gpu(error)
+            self._compile()
+
+    def _compile(self) -> None:
+        owners = {_encoder_key(bundle): bundle for bundle in self.bundles}
+        self.encoders = {key: self.backend.bundle_encoder(bundle) for key, bundle in owners.items()}
+        self._heads = [self.backend.bundle_heads(bundle) for bundle in self.bundles]
 
     def new_observer(self, stereo: Stereo | None = None) -> Observer:
         """Return recognisers with no history, for one case."""

@@ -1,5 +1,6 @@
 """The selective scan, and a Mamba block with a second input for the tissue's colour."""
 
+import logging
 import math
 from collections.abc import Callable
 from functools import cache
@@ -11,7 +12,9 @@ from torch.nn.functional import pad, silu, softplus
 
 from surgwf_ros.networks.layers import RMSNorm
 
-_KERNEL = 4
+log = logging.getLogger(__name__)
+_KERNEL = 4  # The width of the causal convolution.
+_KERNEL_TOLERANCE = 1e-3
 
 
 def torch_scan(u: Tensor, delta: Tensor, a: Tensor, b: Tensor, c: Tensor) -> Tensor:
@@ -19,7 +22,9 @@ def torch_scan(u: Tensor, delta: Tensor, a: Tensor, b: Tensor, c: Tensor) -> Ten
 
     u, delta and the result are (B, L, E); a is (E, S); b and c are (B, L, S).
     """
-    rates, state, outputs = a.T, None, []  # The state is (B, S, E): the long axis is innermost.
+    rates = a.T
+    state = None  # (B, S, E): the long axis is innermost.
+    outputs = []
     # All the steps at once would take fewer operations, but their states would not fit a CPU's cache.
     for step, drive, write, read in zip(*(x.split(1, 1) for x in (delta, delta * u, b, c)), strict=True):
         added = drive * write.transpose(1, 2)
@@ -36,9 +41,27 @@ def kernel_scan(u: Tensor, delta: Tensor, a: Tensor, b: Tensor, c: Tensor) -> Te
     return selective_scan_fn(u, delta, a.float(), b, c).transpose(1, 2)
 
 
+def kernel_problem(device: torch.device) -> str:
+    """Try mamba-ssm's kernel beside our scan. Return what is wrong with it, if anything."""
+    random = torch.Generator().manual_seed(0)
+    shapes = (1, 8, 16), (1, 8, 16), (16, 4), (1, 8, 4), (1, 8, 4)
+    u, delta, decay, b, c = (torch.rand(shape, generator=random).to(device) for shape in shapes)
+    try:
+        found = kernel_scan(u, delta, -decay, b, c)
+        agrees = torch.allclose(found, torch_scan(u, delta, -decay, b, c), atol=_KERNEL_TOLERANCE)
+    except Exception as error:  # A broken build can raise anything, on import or on its first call.
+        return f"{type(error).__name__}: {error}".splitlines()[0]
+    return "" if agrees else "its answers are wrong"
+
+
 @cache
-def _scan_for(device_type: str) -> Callable[..., Tensor]:
-    return kernel_scan if device_type == "cuda" and find_spec("mamba_ssm") else torch_scan
+def choose_scan(device: torch.device) -> Callable[..., Tensor]:
+    if device.type != "cuda" or not find_spec("mamba_ssm"):
+        return torch_scan
+    if problem := kernel_problem(device):
+        log.warning("mamba-ssm is installed but does not work (%s), so PyTorch's scan is used", problem)
+        return torch_scan
+    return kernel_scan
 
 
 class CausalConv(nn.Conv1d):
@@ -79,9 +102,14 @@ class MambaBlock(nn.Module):
 
     def ssm(self, u: Tensor) -> Tensor:
         delta, b, c = self.x_proj(u).split(self.splits, dim=-1)
-        return (
-            _scan_for(u.device.type)(u, softplus(self.dt_proj(delta)), -self.A_log.exp(), b, c) + u * self.D
-        )
+        delta = self.dt_proj(delta)
+        # The state sums many products, which can overflow fp16.
+        with torch.autocast(u.device.type, enabled=False):
+            u = u.float()
+            scanned = choose_scan(u.device)(
+                u, softplus(delta.float()), -self.A_log.exp(), b.float(), c.float()
+            )
+            return scanned + u * self.D
 
     def forward(self, x: Tensor, colours: Tensor) -> Tensor:
         u, gate = self.in_proj(self.norm(x)).chunk(2, dim=-1)

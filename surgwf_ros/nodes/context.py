@@ -1,6 +1,8 @@
 """Start and stop ROS, and send the package's log to a node's."""
 
 import logging
+import os
+import random
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
@@ -10,6 +12,10 @@ from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 
 from surgwf_ros.errors import InputError
+
+_SPARE_DOMAINS = range(
+    60, 100
+)  # Labs tend to take low numbers, and those over 101 can clash with other ports.
 
 
 @contextmanager
@@ -25,6 +31,13 @@ def ros(arguments: Sequence[str] = ()) -> Iterator[None]:
         raise InputError(str(error).rstrip("^ ")) from None
     finally:
         rclpy.try_shutdown()
+
+
+def keep_to_this_machine() -> None:
+    """Keep this process and its children on loopback, and off the lab's DDS domain. Call it before `ros`."""
+    os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
+    os.environ["ROS_DOMAIN_ID"] = str(random.choice(_SPARE_DOMAINS))
+    os.environ.pop("ROS_STATIC_PEERS", None)
 
 
 class _NodeLogHandler(logging.Handler):
@@ -44,7 +57,7 @@ class _NodeLogHandler(logging.Handler):
 
 def log_through(node: Node) -> None:
     """Let what the ROS-free layers log reach /rosout. The command's own last line stays on stderr."""
-    for layer in ("runtimes", "case", "inference"):
+    for layer in ("networks", "runtimes", "case", "inference"):
         log = logging.getLogger(f"surgwf_ros.{layer}")
         log.handlers = [_NodeLogHandler(node)]
         log.propagate = False

@@ -1,31 +1,24 @@
 """Choose what runs the networks: CUDA, OpenVINO on the CPU, or plain PyTorch as the reference."""
 
-import ctypes
+import logging
 import platform
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
 
 from surgwf_ros.bundles.bundle import Bundle
+from surgwf_ros.bundles.manifest import Manifest
 from surgwf_ros.errors import InputError
 from surgwf_ros.networks.specs import EncoderSpec
+from surgwf_ros.runtimes import gpu
 from surgwf_ros.runtimes.encoding import FrameEncoder, Runner
 
+log = logging.getLogger(__name__)
 Precision = Literal["auto", "full", "half"]
 DEVICES = "auto, cpu, cuda, cuda:N or torch"
-
-
-def _cuda_devices() -> int:
-    try:
-        ctypes.CDLL("libcuda.so.1")  # With no driver there is no need to wait for torch's import.
-    except OSError:
-        return 0
-    import torch
-
-    return torch.cuda.device_count() if torch.cuda.is_available() else 0
 
 
 @dataclass(frozen=True)
@@ -33,6 +26,7 @@ class Backend:
     device: str
     precision: Precision = "full"
     offline: bool = False  # Whether frames a second matter more than the time to one answer.
+    automatic: bool = False  # Whether `auto` chose the device, so that another will do.
 
     @classmethod
     def choose(
@@ -41,15 +35,36 @@ class Backend:
         device = device.lower()
         if not re.fullmatch(r"auto|cpu|torch|cuda(:\d+)?", device):
             raise InputError(f"device: {device!r} is not one of {DEVICES}")
-        if device == "auto":
-            device = "cuda" if _cuda_devices() else "cpu"
-        elif device.startswith("cuda") and int(device[5:] or 0) >= (count := _cuda_devices()):
-            raise InputError(f"device: {device} is not available ({count} CUDA GPUs found); use auto or cpu")
-        return cls(device, precision, offline)
+        automatic = device == "auto"
+        if automatic:
+            device = "cuda" if gpu.gpu_count() else "cpu"
+        backend = cls(device, precision, offline, automatic)
+        if backend.is_cuda:
+            _, _, index = device.partition(":")
+            if int(index or 0) >= (count := gpu.gpu_count()):
+                raise InputError(
+                    f"device: {device} is not available ({count} CUDA GPUs found); use auto or cpu"
+                )
+            try:
+                gpu.try_gpu(device)
+            except gpu.GpuError as error:
+                return backend.without_gpu(error)
+        return backend
+
+    def without_gpu(self, error: gpu.GpuError) -> "Backend":
+        """Take the CPU in place of a GPU that failed, unless the user asked for that GPU."""
+        if not self.automatic:
+            raise InputError(f"{error}; use auto or cpu") from None
+        log.warning("%s, so the CPU is used", error)
+        return replace(self, device="cpu")
 
     def __str__(self) -> str:
         name = {"cpu": "cpu (OpenVINO)", "torch": "cpu (PyTorch)"}.get(self.device, self.device)
-        return name + ", half precision where supported" * (self.precision == "half")
+        return f"{name}, half precision where supported" if self.precision == "half" else name
+
+    @property
+    def is_cuda(self) -> bool:
+        return self.device.startswith("cuda")
 
     @property
     def lanes(self) -> int:
@@ -65,28 +80,37 @@ class Backend:
             from surgwf_ros.runtimes import openvino_runner
 
             return openvino_runner.load(build, examples, key, half=half, int8=int8, lanes=self.lanes)
-        from surgwf_ros.runtimes.torch_runner import CudaRunner, EagerRunner
+        if self.is_cuda:
+            return gpu.checked_runner(build(), examples, self.device, half=half)
+        from surgwf_ros.runtimes.torch_runner import EagerRunner
 
-        if self.device == "torch":
-            return EagerRunner(build())
-        return CudaRunner(build(), examples, self.device, half=half)
+        return EagerRunner(build())
 
     def encoder(self, build: Callable[[], Any], spec: EncoderSpec, sha256: str) -> FrameEncoder:
-        picture = np.zeros((1, spec.height, spec.width, 3), np.uint8)
-        return FrameEncoder(spec, self.compile(build, [picture], encoder_key(spec, sha256)), self.lanes)
+        runner = self.compile(build, encoder_examples(spec), encoder_key(spec, sha256))
+        return FrameEncoder(spec, runner, self.lanes)
 
     def bundle_encoder(self, bundle: Bundle) -> FrameEncoder:
         manifest = bundle.manifest
         return self.encoder(_builder(bundle, "encoder"), manifest.encoder, manifest.encoder_sha256)
 
     def bundle_heads(self, bundle: Bundle) -> Runner:
-        manifest, heads = bundle.manifest, bundle.manifest.heads
-        examples = [np.ones((1, heads.frames, n), np.float32) for n in (manifest.features, heads.extras)]
+        manifest = bundle.manifest
+        heads = manifest.heads
         key = manifest.sha256["heads"] + manifest.model_dump_json(include={"heads", "ontology", "features"})
         checked = heads.family.int8_checked(heads)
         wanted = self.precision == "half" or (self.precision == "auto" and checked)
         int8 = wanted and platform.machine() == "x86_64"
-        return self.compile(_builder(bundle, "heads"), examples, key, int8=int8)
+        return self.compile(_builder(bundle, "heads"), heads_examples(manifest), key, int8=int8)
+
+
+def encoder_examples(spec: EncoderSpec) -> list[np.ndarray]:
+    return [np.zeros((1, spec.height, spec.width, 3), np.uint8)]
+
+
+def heads_examples(manifest: Manifest) -> list[np.ndarray]:
+    widths = manifest.features, manifest.heads.extras
+    return [np.ones((1, manifest.heads.frames, width), np.float32) for width in widths]
 
 
 def encoder_key(spec: EncoderSpec, sha256: str) -> str:

@@ -2,6 +2,7 @@
 
 import logging
 import math
+import os
 import time
 from datetime import timedelta
 from pathlib import Path
@@ -24,10 +25,16 @@ _WARM_UP_PARTS = 20  # The learning rate rises through the first of this many eq
 _MAX_GRADIENT_NORM = 5.0  # Keeps one unusual batch from undoing the training so far.
 
 
-def make_accelerator(recipe: Recipe, *, cuda: bool) -> Accelerator:
+def make_accelerator(recipe: Recipe, device: str) -> Accelerator:
+    cuda = device.startswith("cuda")
+    if cuda and device != "cuda":
+        if int(os.environ.get("WORLD_SIZE", 1)) > 1:
+            raise InputError(f"device: each process takes a GPU of its own, so give cuda, not {device}")
+        os.environ["ACCELERATE_TORCH_DEVICE"] = device  # It has no argument for this, and would take GPU 0.
     precision: str = recipe.mixed_precision
     if precision == "auto" and cuda and recipe.mode == "end-to-end":
-        precision = "bf16" if torch.cuda.is_bf16_supported(including_emulation=False) else "fp16"
+        with torch.cuda.device(device):
+            precision = "bf16" if torch.cuda.is_bf16_supported(including_emulation=False) else "fp16"
     handlers = [
         DistributedDataParallelKwargs(find_unused_parameters=True),
         InitProcessGroupKwargs(timeout=_PROCESS_TIMEOUT),

@@ -40,8 +40,8 @@ class Training:
     def __init__(self, job: Job) -> None:
         self.job = job
         self.plan = Plan(job)
-        cuda = job.backend.device.startswith("cuda")
-        self.accelerator = make_accelerator(self.plan.recipe, cuda=cuda)
+        cuda = job.backend.is_cuda
+        self.accelerator = make_accelerator(self.plan.recipe, job.backend.device)
         self.backend = Backend(str(self.accelerator.device)) if cuda else job.backend
         encoder_weights = job.source.weights("encoder") if job.source else None
         self.encoder = build_encoder(self.plan.preset.encoder, encoder_weights)

@@ -71,4 +71,5 @@ def test_cuda_graphs_answer_each_new_input_as_pytorch_does(wide, precision, tole
         expected = encoder.eval()(torch.tensor(pictures))[0].numpy()
     runner = Backend("cuda", precision).encoder(lambda: encoder, spec, "").runner
     found = np.array([runner(picture[None])[0][0].copy() for picture in pictures])
-    assert np.linalg.norm(found - expected) < 2 * tolerance * np.linalg.norm(expected)
+    # Measured against how much the pictures' features differ, so that a stale input cannot pass.
+    assert np.linalg.norm(found - expected) < 5 * tolerance * np.linalg.norm(expected - expected.mean(0))
