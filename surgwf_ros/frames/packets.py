@@ -50,9 +50,9 @@ class _GapWatch:
         period_s = sorted(self._steps_s)[(len(self._steps_s) - 1) * 3 // 4]
         if step_s < _GAP_PERIODS * period_s:
             return False
-        keyframe_due_s = math.inf
-        if len(self._keyframes_s) == 2:
-            keyframe_due_s = 2 * self._keyframes_s[1] - self._keyframes_s[0]
+        if len(self._keyframes_s) < 2:  # There is no telling when the next is due.
+            return True
+        keyframe_due_s = 2 * self._keyframes_s[1] - self._keyframes_s[0]
         return step_s > _LONG_GAP_PERIODS * period_s or self._latest_s < keyframe_due_s < stamp_s
 
 
@@ -63,7 +63,9 @@ class PacketDecoder(Generic[Tag]):
         self.codec = codec
         self.problem = _JOINED
         self._decoder = cast(av.VideoCodecContext, av.CodecContext.create(codec, "r"))
-        self._decoder.options = {"err_detect": "explode", "max_pixels": str(MAX_PIXELS)}
+        self._decoder.options = {"max_pixels": str(MAX_PIXELS)}
+        if codec == "hevc":  # The other marks a damaged frame as corrupt, and would raise on sound open GOPs.
+            self._decoder.options["err_detect"] = "explode"
         self._decoder.thread_count = 1  # More threads would each hold back a frame, and hide errors.
         self._inspector = H264Inspector() if codec == "h264" else HevcInspector()
         self._gaps = _GapWatch()
@@ -72,7 +74,7 @@ class PacketDecoder(Generic[Tag]):
 
     def feed(self, data: bytes, stamp_s: float, tag: Tag) -> Iterator[tuple[Tag, av.VideoFrame]]:
         """Yield the frames that are now complete, each after the tag of the packet whose stamp it has."""
-        if not data.removeprefix(b"\x00").startswith(START_CODE):
+        if not data.startswith((START_CODE, b"\x00" + START_CODE)):
             yield from self.interrupt()
             self.problem = _NOT_ANNEX_B
             return

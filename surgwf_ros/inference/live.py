@@ -1,14 +1,16 @@
 """Recognise a live source's frames one at a time, and survive whatever one of them does."""
 
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from enum import Enum
-from typing import Any
+
+import numpy as np
 
 from surgwf_ros.case.intake import AdmittedFrame
 from surgwf_ros.case.state import Observation
 from surgwf_ros.case.workflow import Status, Workflow
-from surgwf_ros.frames.decode import FrameError, decode
+from surgwf_ros.frames.decode import FrameError
 from surgwf_ros.inference.models import Models
 from surgwf_ros.inference.observer import Observer
 
@@ -22,7 +24,7 @@ class Fault(Enum):
 
 @dataclass(frozen=True)
 class Job:
-    image: Any  # An Image or a CompressedImage.
+    load: Callable[[], np.ndarray]  # Gives the frame's RGB, or raises FrameError.
     frame: AdmittedFrame
     arrived_s: float = field(default_factory=time.perf_counter)
 
@@ -71,7 +73,7 @@ class LiveRecognition:
             self._observer = self._models.new_observer()
             self._case_number = job.frame.case_number
         started_s = time.perf_counter()
-        rgb = decode(job.image)
+        rgb = job.load()
         stage_s = {"queue": started_s - job.arrived_s, "decode": time.perf_counter() - started_s}
         observation = self._observer.observe(rgb, job.frame.time_s)
         return replace(observation, stage_s=stage_s | observation.stage_s)

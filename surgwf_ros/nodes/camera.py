@@ -2,7 +2,8 @@
 
 import time
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
+from importlib import import_module
 from typing import Any, NamedTuple
 
 from rclpy.exceptions import InvalidTopicNameException
@@ -10,12 +11,13 @@ from rclpy.expand_topic_name import expand_topic_name
 from rclpy.node import Node
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from rclpy.topic_endpoint_info import TopicEndpointInfo
-from sensor_msgs.msg import CompressedImage, Image
 
 from surgwf_ros.errors import InputError
-from surgwf_ros.frames.decode import COMPRESSED_IMAGE, IMAGE
+from surgwf_ros.frames.decode import IMAGE
+from surgwf_ros.frames.serialized import IMAGE_TYPES
 
-_TYPES = {IMAGE: Image, COMPRESSED_IMAGE: CompressedImage}
+_RAW_DEPTH = 2  # Only the newest raw frame matters.
+_COMPRESSED_DEPTH = 100  # Every video packet matters, and they are small.
 _PATIENCE_S = 3.0  # Discovery can take this long, so only a longer silence is reported.
 _LOOK_EVERY_S = 0.3  # At the graph, once frames flow. Reading it is not free.
 
@@ -23,6 +25,16 @@ _LOOK_EVERY_S = 0.3  # At the graph, once frames flow. Reading it is not free.
 class _Stream(NamedTuple):
     message_type: str
     reliable: bool
+
+
+@cache
+def _message_class(message_type: str) -> type | None:
+    """Import a type only when a camera uses it. DDS needs its package even to hand over raw bytes."""
+    package, _, name = message_type.split("/")
+    try:
+        return getattr(import_module(f"{package}.msg"), name, None)
+    except ImportError:
+        return None
 
 
 class CameraInput:
@@ -51,7 +63,7 @@ class CameraInput:
             return
         self._looked_s = now_s
         publishers = self._node.get_publishers_info_by_topic(self.topic)
-        cameras = [publisher for publisher in publishers if publisher.topic_type in _TYPES]
+        cameras = [publisher for publisher in publishers if publisher.topic_type in IMAGE_TYPES]
         if cameras:
             self._subscribe(self._choose_stream(cameras))
         listed = {bytes(camera.endpoint_gid) for camera in cameras}
@@ -87,11 +99,15 @@ class CameraInput:
                 self._subscription = None
             return
         kind, reliable = stream
+        message_class = _message_class(kind)
+        if message_class is None:
+            return
         qos = QoSProfile(
-            depth=2, reliability=ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT
+            depth=_RAW_DEPTH if kind == IMAGE else _COMPRESSED_DEPTH,
+            reliability=ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT,
         )
         self._subscription = self._node.create_subscription(
-            _TYPES[kind], self.topic, partial(self._receive, kind=kind), qos, raw=True
+            message_class, self.topic, partial(self._receive, kind=kind), qos, raw=True
         )
         self._node.get_logger().info(
             f"reading {kind} from {self.topic}, {'reliably' if reliable else 'best effort'}"
@@ -102,6 +118,11 @@ class CameraInput:
         self._on_image(data, kind)
 
     def _diagnose(self, has_publisher: bool, types: list[str]) -> str:
+        if has_publisher and self._stream and not _message_class(self._stream.message_type):
+            kind = self._stream.message_type
+            return (
+                f"{self.topic} carries {kind}; install the ROS package {kind.split('/')[0]}, and start again"
+            )
         if has_publisher:
             return (
                 f"{self.topic} has a publisher, but no frame arrives. Likely causes are shared memory that the two "
@@ -112,7 +133,7 @@ class CameraInput:
         others = [
             name
             for name, kinds in self._node.get_topic_names_and_types()
-            if _TYPES.keys() & kinds and name not in own
+            if set(IMAGE_TYPES).intersection(kinds) and name not in own
         ]
         fault = f"{self.topic} carries {types[0]}, not images" if types else f"nobody publishes {self.topic}"
         return f"{fault}; the image topics that exist are: {', '.join(sorted(others)) or 'none'}"

@@ -18,8 +18,10 @@ from surgwf_ros.case.running import RunningCase
 from surgwf_ros.case.workflow import Status
 from surgwf_ros.errors import BAD_INPUT, InputError
 from surgwf_ros.frames.decode import FrameError
+from surgwf_ros.frames.pictures import Picture, is_packet, still_picture
 from surgwf_ros.frames.serialized import read_image
 from surgwf_ros.inference.live import Fault, Job
+from surgwf_ros.inference.live_video import LiveVideo
 from surgwf_ros.inference.models import Models, ModelSummary
 from surgwf_ros.nodes.camera import CameraInput
 from surgwf_ros.nodes.context import log_through, ros
@@ -61,11 +63,13 @@ class MonitorNode(Node):
         self.create_timer(_TICK_S, self._on_tick, clock=steady)
         self.create_timer(_DIAGNOSTICS_S, self._on_diagnostics, clock=steady)
         self._worker = Worker(parameters, self.create_guard_condition(self._on_worker).trigger)
+        self._video = LiveVideo(self.create_guard_condition(self._on_video).trigger)
         self._on_tick()
         self._worker.start(checked)
 
     def close(self) -> bool:
         """Stop, and return whether the worker's thread has ended."""
+        self._video.stop()
         ended = self._worker.stop(_WORKER_STOP_S)
         self._journal.close()
         self._name_claim.release()
@@ -106,7 +110,17 @@ class MonitorNode(Node):
         except FrameError as error:
             self._health.fault(Fault.UNDECODABLE, str(error))
             return
-        frame = self._case.admit(frame_source(image.header))
+        if not is_packet(image):
+            self._on_picture(still_picture(image))
+        elif not self._video.offer(image):
+            self._health.fault(Fault.UNDECODABLE, "video packets arrive faster than they can be decoded")
+
+    def _on_video(self) -> None:
+        while self._video.pictures:
+            self._on_picture(self._video.pictures.popleft())
+
+    def _on_picture(self, picture: Picture) -> None:
+        frame = self._case.admit(frame_source(picture.header))
         if frame is None:
             return
         self._health.arrived(frame.time_s)
@@ -114,7 +128,7 @@ class MonitorNode(Node):
         if frame.due and replaces_another:
             self._health.dropped()
         if frame.due or replaces_another:
-            self._worker.offer(Job(image, frame))
+            self._worker.offer(Job(picture.load, frame))
 
     def _on_worker(self) -> None:
         while self._worker.events:

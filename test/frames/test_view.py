@@ -59,3 +59,10 @@ def test_the_gate_keeps_its_rate_through_jitter(camera_hz, rate_hz):
         -0.004, 0.004, 100 * camera_hz
     )
     assert sum(map(RateGate(rate_hz).due, times)) == pytest.approx(100 * min(camera_hz, rate_hz), abs=1)
+
+
+@pytest.mark.parametrize(("stereo", "time_s"), [("top", 50), ("bottom", 300)])
+def test_stereo_takes_the_upper_or_lower_half(camera, stereo, time_s):
+    view = find_view(np.vstack([camera.render(50), camera.render(300)]), stereo)
+    assert (view.rgb == camera.render(time_s)).all()
+    assert view.box == ((0, 0, 1, 0.5) if stereo == "top" else (0, 0.5, 1, 1))

@@ -4,13 +4,14 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from decimal import Decimal
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
 from typing import Self
 
 import numpy as np
 
 from surgwf_ros.data.recordings.base import Frame, Recording
-from surgwf_ros.data.recordings.names import clock_times, frame_numbers
+from surgwf_ros.data.recordings.names import all_numbers, clock_times, frame_numbers
 from surgwf_ros.errors import InputError
 from surgwf_ros.frames.decode import FrameError, decode_file
 
@@ -54,6 +55,17 @@ def _by_number(pictures: list[Path], numbers: Sequence[Decimal]) -> dict[float, 
     return dict(sorted(found.items()))
 
 
+def _check_order(folder: Path, names: list[str]) -> None:
+    """Refuse names such as 12_900 and 13_100, whose last number alone does not count the frames."""
+    alike = len({re.sub(r"\d+", "", Path(name).stem) for name in names}) == 1
+    for earlier, later in pairwise(names if alike else ()):
+        if all_numbers(Path(earlier).stem)[:-1] > all_numbers(Path(later).stem)[:-1]:
+            raise InputError(
+                f"{folder}: the last numbers of {later} and {earlier} are in another order than the rest "
+                "of their names; name each frame by one number"
+            )
+
+
 class Folder(Recording):
     def __init__(
         self, path: Path, to_seconds: Callable[[float], float], numbered: dict[float, str] | None = None
@@ -77,6 +89,7 @@ class Folder(Recording):
                 f"{path}: give fps, which turns the frame numbers in its file names into seconds"
             )
         numbered = _by_number(pictures, frame_numbers(stems))
+        _check_order(path, list(numbered.values()))
         zero = min(numbered) if fps > _FASTEST_CAMERA_HZ else 0
         return cls(path, lambda number: (number - zero) / fps, numbered)
 

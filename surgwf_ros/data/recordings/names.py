@@ -58,6 +58,10 @@ def _date_seconds(date: re.Match[str]) -> Decimal:
     return int(when.timestamp()) + Decimal(date[7] or 0)
 
 
+def all_numbers(stem: str) -> list[Decimal]:
+    return [Decimal(text) for text in _NUMBER.findall(stem)]
+
+
 def frame_numbers(stems: Sequence[str]) -> list[Decimal]:
     """Return the last number that differs between the names, each of which must hold a number."""
     rows = [_NUMBER.findall(stem) for stem in stems]
