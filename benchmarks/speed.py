@@ -1,6 +1,6 @@
 """Measure every speed target beside its baseline, in one run, and print the table.
 
-    python -m benchmarks.speed CLIP_1080P [--only pipeline,offline,live,start,cuda,agreement,score]
+    python -m benchmarks.speed CLIP_1080P [--only pipeline,offline,archives,live,start,cuda,agreement,score]
 
 CLIP_1080P is real footage. `agreement` also needs --dataset and --model.
 """
@@ -18,6 +18,7 @@ from benchmarks.fixtures import Fixtures, Row
 GROUPS = {
     "pipeline": "speed_pipeline.pipeline",
     "offline": "speed_offline.offline",
+    "archives": "speed_offline.archives",
     "live": "speed_live.live",
     "start": "speed_live.start",
     "cuda": "speed_pipeline.cuda",

@@ -1,4 +1,4 @@
-"""`analyze` and feature caching against decoding alone plus the bare encoder."""
+"""`analyze` and feature caching against decoding alone plus the bare encoder, and against only decoding."""
 
 import shutil
 import time
@@ -18,10 +18,12 @@ from surgwf_ros.data.recordings.open import open_recording
 from surgwf_ros.data.recordings.video import VideoWriter
 from surgwf_ros.evaluation.analyze import analyze
 from surgwf_ros.frames.decode import COMPRESSED_IMAGE, IMAGE
+from surgwf_ros.inference.pipeline import Pipeline
 from surgwf_ros.outputs.results import Extras
 from surgwf_ros.training.features import FeatureCache
 
 FPS, RATE_HZ = 25, 5
+CACHING_HZ = 1  # As the `default` preset samples.
 
 
 def write_video(frames: list[np.ndarray], path: Path, size: tuple[int, int], repeats: int) -> Path:
@@ -103,6 +105,49 @@ def against_decoding(
     return ratio_row(f"{what}, {used // RATE_HZ} s", min(ours), min(theirs), limit, "s")
 
 
+def only_decode(path: Path) -> None:
+    with av.open(str(path)) as container:
+        container.streams.video[0].thread_type = "AUTO"
+        for _ in container.decode(video=0):
+            pass
+
+
+def against_only_decoding(what: str, path: Path, work: Callable[[], object], limit: float) -> Iterator[Row]:
+    """Compare with decoding every frame on all cores. CPU time says more than the clock on a busy machine."""
+    clocks = {"": time.perf_counter, ", CPU time": time.process_time}
+    taken = np.zeros((2, 2, len(clocks)))  # By round, side and clock.
+    for round_ in taken:
+        for side, call in zip(round_, (work, lambda: only_decode(path)), strict=True):
+            side -= [clock() for clock in clocks.values()]
+            call()
+            side += [clock() for clock in clocks.values()]
+    for name, (ours, theirs) in zip(clocks, taken.min(axis=0).T, strict=True):
+        yield ratio_row(f"{what}, against only decoding{name}", ours, theirs, limit, "s")
+
+
+def archives(fixtures: Fixtures) -> Iterator[Row]:
+    """A long 1080p recording with B-frames. It has a keyframe every 2 s, and rarer ones would spare less."""
+    scratch = fixtures.scratch
+    path = write_video(fixtures.frames, scratch / "long.mp4", (1920, 1080), 60)
+    pipeline = fixtures.pipeline(fixtures.default, offline=True)
+    yield from against_only_decoding(
+        "`analyze`, 1080p H.264 with B-frames, 120 s",
+        path,
+        lambda: analyze(pipeline, open_recording(path), scratch / "out", Extras()),
+        1.0,
+    )
+    yield from against_only_decoding(
+        f"Feature caching at {CACHING_HZ} Hz, the same", path, caching(pipeline, path, CACHING_HZ), 0.8
+    )
+
+
+def caching(pipeline: Pipeline, path: Path, sample_hz: float) -> Callable[[], object]:
+    case = Case(CaseEntry(id="1", recording=(path,), labels=()), path.parent, pipeline.models.ontology)
+    cache = FeatureCache(path.parent / "features", "", sample_hz=sample_hz, extras=("cells",))
+    (encoder,) = pipeline.models.encoders.values()
+    return lambda: cache.fill(case, encoder)
+
+
 def offline(fixtures: Fixtures) -> Iterator[Row]:
     frames, scratch, bundle = fixtures.frames, fixtures.scratch, fixtures.default
     pipeline = fixtures.pipeline(bundle, offline=True)
@@ -122,11 +167,7 @@ def offline(fixtures: Fixtures) -> Iterator[Row]:
             1.2,
         )
         shutil.rmtree(path, ignore_errors=True)
-    case = Case(
-        CaseEntry(id="1", recording=(Path("1080.mp4"),), labels=()), scratch, pipeline.models.ontology
-    )
-    cache = FeatureCache(scratch / "features", "", sample_hz=RATE_HZ, extras=("cells",))
-    (encoder,) = pipeline.models.encoders.values()
+    path = scratch / "1080.mp4"
     yield against_decoding(
-        "Feature caching, 1080p H.264", fixtures, case.path, lambda: cache.fill(case, encoder), 1.3
+        "Feature caching, 1080p H.264", fixtures, path, caching(pipeline, path, RATE_HZ), 1.3
     )

@@ -35,10 +35,12 @@ def _options(codec, b_frames, gop, extra):
     return {"bf": str(b_frames), "g": str(gop), "b": "2M", "deadline": "realtime"}
 
 
-def write_video(path, codec="libx264", b_frames=3, *, numbers=range(50), start_s=0, fps=25, prepare=None):
+def write_video(
+    path, codec="libx264", b_frames=3, *, numbers=range(50), start_s=0, fps=25, prepare=None, extra=""
+):
     """Write the pictures `numbers`, each at its number over `fps`."""
     with av.open(str(path), "w") as container:
-        stream = container.add_stream(codec, fps, options=_options(codec, b_frames, 20, ""))
+        stream = container.add_stream(codec, fps, options=_options(codec, b_frames, 20, extra))
         stream.width, stream.height = 96, 64
         stream.pix_fmt = {"mjpeg": "yuvj420p", "prores": "yuv422p10le"}.get(codec, "yuv420p")
         if prepare:

@@ -32,6 +32,18 @@ def _units(data: bytes) -> Iterator[bytes]:
             yield unit.replace(b"\x00\x00\x03", b"\x00\x00")
 
 
+def is_h264_idr(data: bytes, extradata: bytes) -> bool:
+    """Say whether a file's packet is a keyframe after which no picture refers to any before it."""
+    if len(extradata) < 5 or extradata[0] != 1:
+        return any(unit[0] & 0b11111 == _H264_IDR for unit in _units(data))
+    # With an `avcC` record, as in MP4, each unit follows its length and not a start code.
+    length_bytes = (extradata[4] & 0b11) + 1
+    at = length_bytes
+    while at < len(data) and data[at] & 0b11111 != _H264_IDR:
+        at += int.from_bytes(data[at - length_bytes : at]) + length_bytes
+    return at < len(data)
+
+
 class HevcInspector:
     def inspect(self, data: bytes) -> Contents:
         for unit in _units(data):

@@ -69,7 +69,7 @@ def test_bad_frames_are_counted_named_once_and_survived(rig):
     for fields, cause in (
         (good | {"data": b"short"}, "5 bytes"),
         (good | {"encoding": "h264"}, "h264"),
-        (good | {"height": 10**6}, "limit"),
+        (good | {"height": 10**6}, "over the limit"),
     ):
         for _ in range(2):
             state = rig.answer(publisher, fields)

@@ -16,6 +16,7 @@ from av.video.reformatter import ColorRange
 from av.video.stream import VideoStream
 
 from surgwf_ros.data.recordings.base import TIME_DECIMALS, Due, Frame, Recording
+from surgwf_ros.data.recordings.skipping import Skipping
 from surgwf_ros.data.recordings.timing import PacketTimeline, Schedule, TimedPacket
 from surgwf_ros.errors import InputError
 from surgwf_ros.frames.colour import ColourConverter, usual_standard
@@ -46,12 +47,11 @@ class Video(Recording):
             # A broadcast stream states no duration. FFmpeg guesses one from its first and last stamps.
             self._stated_s = 0.0 if timeline.may_be_spliced else self.rough_duration_s
             everything = ((timed, True) for timed in timeline.packets())
-            first = next(self._decode(stream, everything, skipping=False), None)
+            first = next(self._decode(stream, everything), None)
             if first is None:
                 raise InputError(f"{path}: it holds no frames that can be decoded")
             self._first_s, frame = first
-            self._reorders = bool(stream.codec_context.has_b_frames)
-            self._can_skip = _can_skip_frames(stream, frame)
+            self._skipping = Skipping(stream, frame)
 
     @contextmanager
     def _open(self) -> Iterator[tuple[InputContainer, VideoStream]]:
@@ -96,18 +96,16 @@ class Video(Recording):
         converter = ColourConverter()
         schedule = Schedule(
             lambda stamp_s: stamp_s >= self._first_s and due(self._time_s(stamp_s)),
-            lookahead=MAX_REORDER if self._reorders else 0,
+            lookahead=MAX_REORDER if self._skipping.reorders else 0,
         )
         last_s = self._first_s
         with self._open() as (container, stream):
             stream.thread_type = "AUTO"
             timeline = PacketTimeline(container, stream, self.report)
-            marked = schedule.mark(timeline.packets())
-            for last_s, frame in self._decode(stream, marked, skipping=self._can_skip):
+            marked = self._skipping.needed(schedule.mark(timeline.packets()))
+            for last_s, frame in self._decode(stream, marked):
                 if schedule.claims(last_s):
                     yield Frame(self._time_s(last_s), partial(converter.to_rgb, frame))
-            if self._can_skip and stream.codec_context.codec.intra_only:  # The last ones were not decoded.
-                last_s = timeline.end_s - timeline.period_s
         end_s = self._time_s(last_s) + timeline.period_s
         if self._stated_s and abs(end_s - self._stated_s) > self._slack_s:
             self.report(
@@ -118,11 +116,10 @@ class Video(Recording):
         return round(stamp_s - self._first_s, TIME_DECIMALS)
 
     def _decode(
-        self, stream: VideoStream, marked: Iterable[tuple[TimedPacket, bool]], *, skipping: bool
+        self, stream: VideoStream, marked: Iterable[tuple[TimedPacket, bool]]
     ) -> Iterator[tuple[float, av.VideoFrame]]:
-        """Yield frames with their stamps. With `skipping`, leave out unwanted ones that no other depends on."""
+        """Yield frames with their stamps. Those that are not wanted may be left out."""
         decoder = stream.codec_context
-        intra_only = decoder.codec.intra_only
         order = PresentationOrder[float]()
 
         def decoded(packet: av.Packet | None) -> Iterator[tuple[float, av.VideoFrame]]:
@@ -136,10 +133,8 @@ class Video(Recording):
                     yield stamp_s, frame
 
         for timed, wanted in marked:
-            skipped = skipping and not wanted
-            if skipped and intra_only:
-                continue
-            decoder.skip_frame = "NONREF" if skipped and timed.is_reordered else "DEFAULT"
+            skipped = not wanted and self._skipping.may_skip_non_reference(timed)
+            decoder.skip_frame = "NONREF" if skipped else "DEFAULT"
             order.add(timed.packet, timed.stamp_s, timed.stamp_s)
             yield from decoded(timed.packet)
         yield from decoded(None)
@@ -152,24 +147,6 @@ def _stated_duration_s(container: InputContainer, stream: VideoStream) -> float:
     if "matroska" in container.format.name:  # It states when it ends, wherever it starts.
         duration -= container.start_time or 0
     return max(0, duration) / av.time_base
-
-
-def _can_skip_frames(stream: VideoStream, first: av.VideoFrame) -> bool:
-    """Say whether leaving out non-reference packets is sure to leave the other pictures as they are."""
-    decoder = stream.codec_context
-    if first.interlaced_frame:  # A packet may then be half a picture.
-        return False
-    if (
-        decoder.name == "hevc"
-    ):  # Its non-reference frames can still be references for a higher temporal layer.
-        return _hevc_temporal_layers(decoder.extradata or b"") == 1
-    return decoder.name in ("h264", "mpeg2video") or decoder.codec.intra_only
-
-
-def _hevc_temporal_layers(extradata: bytes) -> float:
-    """Read numTemporalLayers from an MP4 or Matroska file's `hvcC` record (ISO 14496-15, 8.3.3)."""
-    is_hvcc = len(extradata) > 22 and extradata[0] == 1
-    return (extradata[21] >> 3) & 0b111 if is_hvcc else math.nan
 
 
 class VideoWriter:

@@ -68,6 +68,24 @@ def test_unused_frames_are_not_decoded_and_the_rest_are_unchanged(tmp_path, monk
     monkeypatch.setattr(PresentationOrder, "take", lambda *given: decoded.append(1) or take(*given))
     assert np.array_equal([rgb for _, rgb in recording.pictures(5)], every[::5])
     assert len(decoded) <= 36
+    decoded.clear()
+    list(recording.pictures(25 / 40))  # Only keyframes are due.
+    assert len(decoded) <= 10 or codec == "libx265"
+
+
+@pytest.mark.parametrize("suffix", ["mp4", "ts", "avi"])
+@pytest.mark.parametrize(
+    ("b_frames", "extra"), [(0, ""), (3, ""), (5, ":b-adapt=1"), (3, ":open-gop=1"), (0, ":intra-refresh=1")]
+)
+def test_a_low_rate_changes_no_picture(tmp_path, suffix, b_frames, extra):
+    path = write_video(tmp_path / f"a.{suffix}", b_frames=b_frames, numbers=range(150), extra=extra)
+    recording = open_recording(path)
+    every = [frame.load() for frame in recording.frames()]
+    for step in (7, 23, 47):
+        times, pictures = zip(*recording.pictures(25 / step), strict=True)
+        assert times == pytest.approx(np.arange(0, 150, step) / 25)
+        assert np.array_equal(pictures, every[::step])
+    assert recording.problems == []
 
 
 @pytest.mark.parametrize(("codec", "suffix"), [("libx264", "ts"), ("mpeg2video", "mpg"), ("libx264", "h264")])
