@@ -94,6 +94,9 @@ def test_a_sheet_of_many_cases_gives_each_recording_its_own(field):
         "start,end,phase,file / 0,60,P,part1.mp4 / 60,90,K,part2.mp4 / 90,600,R,part2.mp4",
         "start,end,phase,hand / 60,90,K,left / 0,60,P,right / 90,600,R,right",
         "no,time,phase,length / 1,0,P,600 / 2,60,K,600 / 3,90,R,600",
+        "time,phase,state / 0,P,on / 60,P,off / 60,K,on / 90,K,off / 90,R,on / 600,R,off",
+        "Subject,Behavior,Behavior type,Start (s),Stop (s) / ,P,STATE,0,60 / ,Smoke,POINT,9,9 / "
+        ",K,STATE,60,90 / ,R,STATE,90,600",
         "1 1500 P / 1501 2250 K / 2251 15000 R",
         "Time offset (s),100 / Time,Subject,Behavior,Status / 100,,P,START / 130,,Bleeding,POINT / "
         "159.999,,P,STOP / 160,,K,START / 189.999,,K,STOP / 190,,R,START / 700,,R,STOP",
@@ -125,6 +128,10 @@ def test_other_files_of_the_same_kinds(tmp_path, text):
         ("time,phase,status / 0,P,START / 60,K,START / 90,K,STOP", "row 2: it starts and never stops"),
         ("start,end,phase / 00:00:00,12:30:00,P / 12:30:00,25:10:00,K", "MM:SS"),
         ("start,duration,phase / 0,1,P / 60,0.5,K / 90,8,R", "`duration` seems to have another unit"),
+        ("time,phase,activity / 0,P,AA1 / 20,,AB1 / 60,K,AA1", "row 3: `phase` is empty"),
+        ("frame,phase / 0,P / 1499,P / 1500,K / 2249,K", "come in pairs"),
+        ("start (mm.ss),phase / 0.00,P / 1.30,K", "write it as MM:SS"),
+        ("Zeit (hh:mm),Phase / 0:00,P / 1:30,K", "no header"),
         ("start,phase / 0,P / 900,K / 1.200,R", "thousands separator"),
         ("start,end,phase / 0,60,P / 60,90,3,K", "more cells than the header"),
         ('start,end,phase,note / 0,60,P,"odd / 60,90,K,', "row 2: a quote"),
@@ -153,6 +160,13 @@ def test_a_header_settles_what_blocking_numbers_mean(tmp_path, title, one, zero)
 def test_a_bad_label_that_counts_from_one_is_named(tmp_path, label):
     with pytest.raises(InputError, match=r"row 2: unknown phase"):
         read(tmp_path, f"start,end,phase / 0,5,{label}", first_label=1)
+
+
+def test_a_file_that_names_another_case_is_reported(tmp_path, caplog):
+    read(tmp_path, "video,start,end,phase / Case 1,0,60,P")
+    assert not caplog.text
+    read(tmp_path, "video,start,end,phase / case02,0,60,P")
+    assert "names the case 'case02'" in caplog.text
 
 
 def test_label_studios_own_rate_is_told_from_the_videos(tmp_path):

@@ -41,6 +41,17 @@ def choose_case(names: Sequence[str], hints: Hints, path: Path, holder: str) -> 
     raise InputError(f"{problem}, and {'more than one' if found else 'none'} is named {wanted}")
 
 
+def other_case_named(table: Table, hints: Hints) -> str:
+    """Describe a table whose only case has another number than the recording, as after a mix-up of files."""
+    known_as = (hints.recording, *hints.later_parts, hints.case_id)
+    own_numbers = {word for name in known_as for word in _words(name) if word.isdigit()}
+    names = [column.values[0][:_LONGEST_NAME] for column in table.all(Role.CASE) if len(column.values) == 1]
+    numbers = {word for name in names for word in _words(name, uploaded=True) if word.isdigit()}
+    if own_numbers and numbers and not own_numbers & numbers:
+        return f"{table.path} names the case {names[0]!r}, but the recording is {hints.recording!r}"
+    return ""
+
+
 def rows_of_case(table: Table, hints: Hints, column: Column) -> Table:
     """Keep the rows of one case. A row with no name belongs to the case named above it."""
     names = column.values

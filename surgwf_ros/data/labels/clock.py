@@ -164,6 +164,7 @@ class TableClock:
     def _seconds(self, column: Column) -> np.ndarray:
         if id(column) not in self._read:
             unit = self._unit(column)
+            self._refuse_dotted_clock(column)
             try:
                 if column.integers is None:
                     self._read[id(column)] = self._reader.column(column.cells, unit)
@@ -172,6 +173,13 @@ class TableClock:
             except BadTime as error:
                 raise self._table.error(error.row, str(error)) from None
         return self._read[id(column)]
+
+    def _refuse_dotted_clock(self, column: Column) -> None:
+        """Under the title MM:SS, 1.30 could be a minute and a half, 1.3 s, or a spreadsheet's part of a day."""
+        if re.search(r"m[:.,]ss", column.title, re.IGNORECASE):
+            for row, cell in enumerate(column.cells):
+                if ":" not in cell and re.search(r"[.,]0*[1-9]", cell):
+                    raise self._table.error(row, f"{cell!r} does not fit `{column.title}`; write it as MM:SS")
 
     def _agreed(self, columns: list[Column]) -> np.ndarray:
         """Read the first column, and refuse it if another of its role says otherwise."""

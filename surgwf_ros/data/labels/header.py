@@ -33,6 +33,9 @@ TIME_ROLES = (Role.START, Role.END, Role.POINT, Role.DURATION)
 OTHER = Meaning(Role.OTHER)
 ANY_LEVEL = Meaning(Role.LABEL, track="label")
 _LONGEST_TITLE = 100
+# What a column of events holds.
+START_WORDS = ("start", "starts", "started", "begin", "begins", "onset", "on")
+STOP_WORDS = ("stop", "stops", "stopped", "end", "ends", "ended", "finish", "finished", "offset", "off")
 
 _UNITS = {
     "s": r"s|secs?|seconds?|h*m+ss(?:ms|s+|f+)?|hms|ssmsec",

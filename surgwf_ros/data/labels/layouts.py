@@ -7,6 +7,8 @@ from dataclasses import replace
 from surgwf_ros.data.labels.columns import Column, Table, read_columns
 from surgwf_ros.data.labels.header import (
     ANY_LEVEL,
+    START_WORDS,
+    STOP_WORDS,
     TIME_ROLES,
     Meaning,
     Role,
@@ -21,7 +23,9 @@ from surgwf_ros.ontology import LEVELS, TRIPLET, fold
 
 FLAGS = dict.fromkeys(("0", "0.0", "false", "no"), False) | dict.fromkeys(("1", "1.0", "true", "yes"), True)
 _CHOLEC80_INSTRUMENTS = {"grasper", "bipolar", "hook", "scissors", "clipper", "irrigator", "specimenbag"}
-_EVENT_WORDS = {"start", "begin", "stop", "end", "point"}
+_EVENT_WORDS = {*START_WORDS, *STOP_WORDS, "point"}
+_EVENT_TITLES = ("state", "status", "event", "type")  # Under other titles, on and off describe a device.
+_HOURS_AND_MINUTES = re.compile(r"h:m+\b(?!:)", re.IGNORECASE)
 _FRAME_COUNTERS = ("", "index", "idx", "img")  # Over the first of two columns, these number the frames.
 _TOTAL_WORDS = ("total", "totals", "sum")
 _NO_TIME = re.compile(r"[-–—/]+|n/?a", re.IGNORECASE)  # How people mark what was not filmed.
@@ -59,7 +63,8 @@ def headerless_table(sheet: Sheet) -> Table | None:
         times = 2 if is_time(row.cell(1)) and len(row.cells) > 2 else 1
         has_spaced_name = sheet.separator == SPACES and not is_time(row.cell(times))
         if is_time(row.cells[0]) and (len(row.cells) == times + 1 or (has_spaced_name and row.cell(times))):
-            has_unit = is_picture(row.cells[0]) or ":" in row.cells[0]
+            is_clock = ":" in row.cells[0] and not any(map(_HOURS_AND_MINUTES.search, above))
+            has_unit = times == 1 and (is_clock or is_picture(row.cells[0]))
             if len(above) == times + 1 and not has_unit and fold(above[0]) not in _FRAME_COUNTERS:
                 return None  # It is headed after all, by names that say nothing of the times' unit.
             roles = [Role.START, Role.END] if times == 2 else [Role.POINT]
@@ -140,6 +145,8 @@ def _with_events(table: Table) -> Table:
         could_be = column.meaning.role is Role.OTHER or column.meaning.track == "status"
         if could_be and fold(column.cells[0]) in _EVENT_WORDS:
             words = set(map(fold, column.values))
+            if words <= {"on", "off"} and fold(column.title) not in _EVENT_TITLES:
+                continue
             if words <= _EVENT_WORDS or {"start", "stop"} <= words:
                 return _recast(table, column, Meaning(Role.EVENT))
     return table

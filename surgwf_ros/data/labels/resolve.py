@@ -81,7 +81,7 @@ def resolve_annotations(
     presence, problems = join_presence(files)
     columns: dict[str, list[Segment[Any]]] = defaultdict(list)  # A column's name decides its values' type.
     for raw in files:
-        problems += _check_duration(raw, duration_s)
+        problems += raw.problems + _check_duration(raw, duration_s)
         for name, segment in _parse_segments(raw, ontology, duration_s, first_label):
             columns[name].append(segment)
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from surgwf_ros.data.labels.clock import TableClock
 from surgwf_ros.data.labels.columns import Column, Table
-from surgwf_ros.data.labels.header import Meaning, Role
+from surgwf_ros.data.labels.header import START_WORDS, STOP_WORDS, Meaning, Role
 from surgwf_ros.data.labels.times import is_picture
 from surgwf_ros.errors import InputError
 from surgwf_ros.ontology import LEVELS, TRIPLET, fold
@@ -21,9 +21,8 @@ HELD_STEPS = 3
 _STEP_TOLERANCE = 0.1  # Steps within this share of the usual one are equal but for rounding.
 _MANY_ROWS = 20  # Nobody types this many rows that mostly repeat the row above.
 _FEW_REPEATS = 1 / 3  # A list of changes may name a class again, to add a remark.
+_LASTING_LEVELS = ("phase", "step", "task")  # An empty activity is a pause.
 _STATE_TRACKS = (*LEVELS, *TRIPLET, "label", "effective", "clamp", "status")
-_STARTS = ("start", "begin")
-_STOPS = ("stop", "end")
 # "Knotting start" or "end of Knotting"
 _NAMED_EVENT = re.compile(
     r"(?P<before>start|begin|stop|end)[\s_:-]+(?:of\s+)?(?P<after>.+)|(?P<name>.*?\w)[\s_:(-]+(?P<word>start|begin|stop|end)s?\)?",
@@ -69,7 +68,7 @@ def decide_shape(table: Table, clock: TableClock) -> Shape:
     if clock.end:
         return Shape.SEGMENTS
     if event := table.first(Role.EVENT):
-        only_starts = all(fold(word) in _STARTS for word in event.values)
+        only_starts = all(fold(word) in START_WORDS for word in event.values)
         return Shape.CHANGES if only_starts else Shape.EVENTS
     shape = Shape.CHANGES if clock.start.meaning.role is Role.START else _samples_or_changes(table, clock)
     if shape is Shape.CHANGES:
@@ -79,7 +78,24 @@ def decide_shape(table: Table, clock: TableClock) -> Shape:
                 "add the header `start_s,phase` or `start_frame,phase`"
             )
         clock.refuse_unnamed_end()
+        _refuse_ditto_blanks(table)
     return shape
+
+
+def _refuse_ditto_blanks(table: Table) -> None:
+    """Refuse a level that is written once and then left empty while other labels change: it may well go on."""
+    labels = table.all(Role.LABEL)
+    for column in labels:
+        if column.meaning.track not in _LASTING_LEVELS or len(labels) < 2 or not column.values:
+            continue
+        filled = np.array(list(map(bool, column.cells)))
+        if (filled[1:] & ~column.changes).any():  # It is repeated where it goes on, so a blank is a blank.
+            continue
+        for row in (np.flatnonzero(filled[:-1] & ~filled[1:]) + 1).tolist():
+            if any(other.cells[row] for other in labels) and fold(column.cells[row - 1]):
+                raise table.error(
+                    row, f"`{column.title}` is empty; repeat it if it goes on, or write ? if it is not known"
+                )
 
 
 def _samples_or_changes(table: Table, clock: TableClock) -> Shape:
@@ -103,7 +119,14 @@ def _samples_or_changes(table: Table, clock: TableClock) -> Shape:
     repeats = 1 - changed.mean()
     if not repeats:
         return Shape.SAMPLES if regular.all() and is_dense else Shape.CHANGES
-    if regular.all() or (is_steady and is_dense):
+    if regular.all():
+        return Shape.SAMPLES
+    if len(table) % 2 == 0 and not changed[::2].any() and changed[1::2].all():
+        raise InputError(
+            f"{table.path}: its rows come in pairs, as if for a start and a stop; "
+            "add a column of START and STOP, or give each pair one row with `start` and `end`"
+        )
+    if is_steady and is_dense:
         return Shape.SAMPLES
     if repeats >= 0.5 and (is_steady or is_dense or len(table) >= _MANY_ROWS):
         return Shape.SAMPLES
@@ -159,13 +182,13 @@ def _pair_events(table: Table, times: np.ndarray, frame_s: float) -> Spans:
     words = [fold(cell) for cell in events.cells]
     started: dict[tuple[str, ...], list[int]] = {}
     stop_of: dict[int, int] = {}
-    for row in sorted(range(len(table)), key=lambda row: (times[row], words[row] not in _STARTS)):
+    for row in sorted(range(len(table)), key=lambda row: (times[row], words[row] not in START_WORDS)):
         waiting = started.setdefault(keys[row], [])
-        if words[row] in _STARTS:
+        if words[row] in START_WORDS:
             if waiting and (len(waiting) > 1 or times[waiting[0]] == times[row]):
                 raise table.error(waiting[0], "it starts again before it stops")
             waiting.append(row)
-        elif words[row] in _STOPS:
+        elif words[row] in STOP_WORDS:
             if not waiting:
                 raise table.error(row, "it stops what has not started")
             if times[waiting[-1]] < times[row] and len(waiting) > 1:

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from surgwf_ros.data.labels.cases import rows_of_case, select_case, unnamed_case_column
+from surgwf_ros.data.labels.cases import other_case_named, rows_of_case, select_case, unnamed_case_column
 from surgwf_ros.data.labels.clock import TableClock
 from surgwf_ros.data.labels.columns import Column, Table
 from surgwf_ros.data.labels.header import Meaning, Role, level_of
@@ -44,7 +44,10 @@ def add_table(labels: RawLabels, table: Table, hints: Hints) -> None:
         raise InputError(f"{table.path} holds no labels")
     if not table.all(Role.LABEL) and not table.all(Role.INSTRUMENT):
         raise InputError(f"{table.path}: no column holds labels; name one phase, step, task or activity")
-    for tier in _tiers(select_case(table, hints)):
+    table = select_case(table, hints)
+    if problem := other_case_named(table, hints):
+        labels.problems.append(problem)
+    for tier in _tiers(table):
         _add_tier(labels, with_named_events(tier), hints)
 
 

@@ -118,6 +118,7 @@ class RawLabels:
     unit_hint: str = ""  # How else the times could be meant, for the error if they prove far too large.
     path: Path = Path()
     reading: Reading = Reading("", "", "")  # noqa: RUF009  It is immutable.
+    problems: list[str] = field(default_factory=list)  # What looks wrong, though it could be read.
     frames: FrameRange | None = None
     in_frames: bool = False  # No rate was known, so its times are frame numbers.
     # Where its unit was only inferred: by how much another likely one would stretch its times, and the fix.

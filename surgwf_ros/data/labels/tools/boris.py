@@ -36,11 +36,9 @@ def read(sheet: Sheet, hints: Hints) -> RawLabels | None:
     if header is None:
         return None
     table = table_under(sheet, header, [_MEANINGS.get(fold(title), OTHER) for title in header.cells])
-    table = _with_categories(_one_observation(table, hints))
+    table = _with_categories(_without_points(_one_observation(table, hints)))
     table = replace(table, layout="BORIS", offset_s=_offset_s(sheet, header, table))
     labels = read_table(table, hints)
-    if not labels.columns:
-        raise InputError(f"{sheet.path} holds only point events, which have no length; use state events")
     _close_gaps(labels, _length_s(table))
     return labels
 
@@ -61,6 +59,16 @@ def _one_observation(table: Table, hints: Hints) -> Table:
     if observations is None or media is None or len(observations.values) < 2:
         return select_case(table, hints)
     return select_case(table.swap(media, replace(media, meaning=Meaning(Role.CASE))), hints)
+
+
+def _without_points(table: Table) -> Table:
+    kinds = _titled(table, "behaviortype", "status")
+    if kinds is None:
+        return table
+    states = table.take(row for row, kind in enumerate(kinds.cells) if fold(kind) != "point")
+    if not len(states):
+        raise InputError(f"{table.path} holds only point events, which have no length; use state events")
+    return states
 
 
 def _with_categories(table: Table) -> Table:

@@ -78,7 +78,7 @@ def _by_annotation(sheet: Sheet, rows: list[Row]) -> Table | None:
     tier, *_ = columns = table.columns
     files = [column for column in columns if column.cells[0].endswith(".eaf")]
     *times, value = [column for column in columns[begin:width] if not any(column is file for file in files)]
-    if not all(is_time(cell) for column in times for cell in column.cells):
+    if len(times) < 2 or not all(is_time(cell) for column in times for cell in column.cells):
         return None
     start, end = _begin_and_end(table, times)
     cases = [replace(file, meaning=Meaning(Role.CASE)) for file in files[:1]]
