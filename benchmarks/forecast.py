@@ -2,25 +2,36 @@
 
 python -m benchmarks.forecast tune FOLDER    # true phases; each of videos 1-40 left out in turn
 python -m benchmarks.forecast labels FOLDER  # true phases; trained on 1-40, scored on 41-80
+python -m benchmarks.forecast video FOLDER   # also 1/ … 5/ and annotation/video_N.csv; each left out in turn
 """
 
 import argparse
 import csv
+import tempfile
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
 
-from benchmarks.accuracy import PHASES
-from benchmarks.common import print_table
+from benchmarks.accuracy import PHASES, folds
+from benchmarks.common import EncoderMemory, print_table
 from surgwf_ros.case.workflow import Label
+from surgwf_ros.data.dataset import CaseEntry, UnrecordedCase
 from surgwf_ros.data.labels.tracks import Track
+from surgwf_ros.evaluation.evaluate import evaluate
 from surgwf_ros.evaluation.forecast_scores import Scores, mean_scores, score_forecasts
 from surgwf_ros.inference.forecast import Forecaster
+from surgwf_ros.inference.pipeline import Options, Pipeline
 from surgwf_ros.ontology import Ontology
 from surgwf_ros.outputs.forecast_trace import ForecastTrace
+from surgwf_ros.runtimes.backends import Backend
 from surgwf_ros.training.forecast import fit_forecast
+from surgwf_ros.training.plan import Job
+from surgwf_ros.training.presets import load_preset
+from surgwf_ros.training.train import Training
 
 ONTOLOGY = Ontology.model_validate({"phases": PHASES.split()})
 TRAINING_VIDEOS = 40
@@ -94,19 +105,48 @@ def label_rows(splits: Iterable[Split]) -> dict[str, list[Scores]]:
     return rows
 
 
+def video_rows(folder: Path, training: Sequence[Track[str]]) -> dict[str, list[Scores]]:
+    """Train on four videos and on the timelines of videos 6-40, and run the live pipeline on the fifth."""
+    rows: dict[str, list[Scores]] = defaultdict(list)
+    memory = EncoderMemory()
+    with tempfile.TemporaryDirectory() as scratch:
+        out = Path(scratch, "bundle")
+        datasets = list(folds("cholec80", folder, Path(scratch)))
+        entries = [
+            CaseEntry(id=f"video{number:02}", labels=(Path("timelines.csv"),))
+            for number in range(len(datasets) + 1, TRAINING_VIDEOS + 1)
+        ]
+        unrecorded = [UnrecordedCase(entry, folder, ONTOLOGY) for entry in entries]
+        for index, recorded in enumerate(datasets):
+            dataset = replace(recorded, unrecorded=unrecorded)
+            Training(Job(dataset, load_preset("default"), out, Backend.choose(offline=True))).run()
+            pipeline = memory.attach(Pipeline(Options(model=str(out))).load())
+            metrics = evaluate(pipeline, dataset, Path(scratch, f"scores-{index}"))
+            print(f"<!-- {metrics['forecast']['cases']} accuracy {metrics['accuracy']:.1f} -->", flush=True)
+            rows["video"].append(metrics["forecast"]["mean"])
+    for title, cases in label_rows(islice(left_out_in_turn(training), len(datasets))).items():
+        rows[title] = cases
+    return rows
+
+
+def left_out_in_turn(timelines: Sequence[Track[str]]) -> Iterator[Split]:
+    for index, truth in enumerate(timelines):
+        yield [*timelines[:index], *timelines[index + 1 :]], truth
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("name", choices=("tune", "labels"))
+    parser.add_argument("name", choices=("tune", "labels", "video"))
     parser.add_argument("folder", type=Path)
     arguments = parser.parse_args()
     timelines = read_timelines(arguments.folder)
     training = timelines[:TRAINING_VIDEOS]
     if arguments.name == "tune":
-        rows = label_rows(
-            (training[:index] + training[index + 1 :], truth) for index, truth in enumerate(training)
-        )
+        rows = label_rows(left_out_in_turn(training))
+    elif arguments.name == "video":
+        rows = video_rows(arguments.folder.absolute(), training)
     else:
         rows = label_rows((training, truth) for truth in timelines[TRAINING_VIDEOS:])
     means = {title: mean_scores(cases) for title, cases in rows.items()}

@@ -177,6 +177,12 @@ def _training(add: Any) -> None:
     calibrate.add_argument("dataset", type=Path)
     _out(calibrate, "BUNDLE")
     _pipeline(calibrate, needs_model=True)
+    forecast = add(
+        "fit-forecast", "training.fit_forecast", "give a bundle a forecast, from label files alone"
+    )
+    forecast.add_argument("dataset", type=Path)
+    forecast.add_argument("--model", required=True, metavar="BUNDLE")
+    _out(forecast, "BUNDLE")
 
 
 def parse(words: Sequence[str]) -> argparse.Namespace:

@@ -89,3 +89,12 @@ def calibrate(arguments: Namespace) -> None:
     dataset = load_dataset(arguments.dataset)
     options = settings(Options, arguments)
     _announce(calibration.calibrate(dataset, options, arguments.out))
+
+
+def fit_forecast(arguments: Namespace) -> None:
+    check_target(arguments.out, overwrite=arguments.overwrite)
+    from surgwf_ros.data.loading import load_dataset
+    from surgwf_ros.training.forecast import replace_forecast
+
+    bundle = replace_forecast(load_dataset(arguments.dataset), load_bundle(arguments.model), arguments.out)
+    print(f"Wrote {bundle.folder}")

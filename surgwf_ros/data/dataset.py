@@ -1,6 +1,8 @@
 """A data set: an ontology, and cases that each have a recording, labels and a split."""
 
 import hashlib
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -8,8 +10,16 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field
 
+from surgwf_ros.data.labels.formats import read_file
+from surgwf_ros.data.labels.numbering import align_frames
 from surgwf_ros.data.labels.presence import Presence
-from surgwf_ros.data.labels.resolve import Annotations, Labels, read_recording_labels, resolve_annotations
+from surgwf_ros.data.labels.resolve import (
+    Annotations,
+    Labels,
+    read_recording_labels,
+    resolve,
+    resolve_annotations,
+)
 from surgwf_ros.data.labels.tracks import Hints, PresenceKind, Track
 from surgwf_ros.data.labels.values import Box
 from surgwf_ros.data.recordings.base import Recording
@@ -28,6 +38,7 @@ _SAMPLED_FILES = 16
 _SAMPLE_POSITIONS = (0, 0.5)  # As shares of a file's size.
 _SAMPLE_BYTES = 256 * 1024
 _FINGERPRINT_DIGITS = 16
+_LONGEST_OPERATION_S = 24 * 3600
 
 
 def _keyword(value: object) -> str:
@@ -50,7 +61,7 @@ class CaseEntry(Settings):
     """One item of `cases` in dataset.yaml."""
 
     id: str = Field(min_length=1)
-    recording: Annotated[tuple[_File, ...], BeforeValidator(_as_list), Field(min_length=1)]  # In order.
+    recording: Annotated[tuple[_File, ...], BeforeValidator(_as_list)] = ()  # Its parts, in order.
     labels: Annotated[tuple[_File, ...], BeforeValidator(_as_list)]
     split: Annotated[Split, BeforeValidator(_keyword)] = "train"
     fps: float | None = Field(None, gt=0)
@@ -125,12 +136,46 @@ class Case:
         return _fingerprint(self.label_paths)
 
 
+class UnrecordedCase:
+    """An operation of which there are only labels. It adds to the forecast, and to nothing else."""
+
+    def __init__(self, entry: CaseEntry, folder: Path, ontology: Ontology) -> None:
+        self.entry = entry
+        self.id = entry.id
+        self.split = entry.split
+        self.ontology = ontology
+        self.paths: list[Path] = []
+        self.label_paths = [folder / path.expanduser() for path in entry.labels]
+
+    @cached_property
+    def labels(self) -> Labels:
+        hints = Hints(self.entry.fps, recording=self.id)  # So the id picks it from a file of several cases.
+        files = [read_file(path, hints) for path in self.label_paths]
+        files = align_frames(files, first_frame=self.entry.first_frame)
+        labels = resolve(files, self.ontology, first_label=self.entry.first_label)
+        tracks = [track for level in self.ontology.levels if (track := labels.get(level))]
+        if not tracks:
+            raise InputError(f"{self.label_paths[0]} labels no {' or '.join(self.ontology.levels)}")
+        for track in tracks:
+            last = track.segments[-1]
+            if last.end_s == math.inf:
+                raise InputError(
+                    f"{last.where}: case {self.id} has no recording, so its last label needs an end"
+                )
+            if last.end_s - track.segments[0].start_s > _LONGEST_OPERATION_S:
+                raise InputError(
+                    f"{last.where}: case {self.id} lasts more than 24 hours; check the unit of time"
+                )
+        return labels
+
+
 @dataclass(frozen=True)
 class Dataset:
     path: Path
     ontology: Ontology
     cases: list[Case]
     simulated: bool = False
+    unrecorded: Sequence[UnrecordedCase] = ()
 
     def split(self, *names: str) -> list[Case]:
         return [case for case in self.cases if case.split in names]

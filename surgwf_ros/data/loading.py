@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from pydantic import Field
 
-from surgwf_ros.data.dataset import Case, CaseEntry, Dataset
+from surgwf_ros.data.dataset import Case, CaseEntry, Dataset, UnrecordedCase
 from surgwf_ros.data.labels.files import read_json
 from surgwf_ros.data.labels.formats import sheets_of
 from surgwf_ros.data.labels.sheets import Row
@@ -18,6 +18,7 @@ from surgwf_ros.resources import shipped_or_path
 from surgwf_ros.settings import Settings, read_yaml, validate
 
 _YAML_NULLS = ("", "~", "null")  # The file is read as text, so these arrive as typed.
+CaseT = TypeVar("CaseT", bound=Case | UnrecordedCase)
 
 
 class DatasetFile(Settings):
@@ -34,12 +35,17 @@ def load_dataset(path: Path) -> Dataset:
         path = path / "dataset.yaml"
     file = validate(DatasetFile, _normalise_keys(read_yaml(path, as_text=True)), path)
     ontology = _load_ontology(file.ontology, path)
-    cases = [Case(entry, path.parent, ontology) for entry in file.cases]
-    _refuse_missing_files(path, cases)
-    _refuse_shared(path, cases, "the id", lambda case: [case.id], within_split=True)
+    cases = [Case(entry, path.parent, ontology) for entry in file.cases if entry.recording]
+    unrecorded = [UnrecordedCase(entry, path.parent, ontology) for entry in file.cases if not entry.recording]
+    for case in unrecorded:
+        if case.split != "train":
+            raise InputError(f"{path}: case {case.id} needs a `recording` to be in the {case.split} split")
+    listed: list[Case | UnrecordedCase] = [*cases, *unrecorded]
+    _refuse_missing_files(path, listed)
+    _refuse_shared(path, listed, "the id", lambda case: [case.id], within_split=True)
     _refuse_shared(path, cases, "the recording", lambda case: case.part_fingerprints)
-    _refuse_shared(path, cases, "the group", lambda case: [fold(case.entry.group)])
-    return Dataset(path, ontology, cases, file.simulated)
+    _refuse_shared(path, listed, "the group", lambda case: [fold(case.entry.group)])
+    return Dataset(path, ontology, cases, file.simulated, unrecorded)
 
 
 def _normalise_keys(node: Any, *, keys_are_phases: bool = False) -> Any:
@@ -56,7 +62,7 @@ def _normalise_keys(node: Any, *, keys_are_phases: bool = False) -> Any:
     return normalised
 
 
-def _refuse_missing_files(path: Path, cases: list[Case]) -> None:
+def _refuse_missing_files(path: Path, cases: list[Case | UnrecordedCase]) -> None:
     for case in cases:
         for needed in (*case.paths, *case.label_paths):
             if not needed.exists():
@@ -65,14 +71,14 @@ def _refuse_missing_files(path: Path, cases: list[Case]) -> None:
 
 def _refuse_shared(
     path: Path,
-    cases: list[Case],
+    cases: list[CaseT],
     what: str,
-    key: Callable[[Case], Iterable[str]],
+    key: Callable[[CaseT], Iterable[str]],
     *,
     within_split: bool = False,
 ) -> None:
     """Refuse two cases that have a `key` in common in different splits, or with `within_split` in any."""
-    seen: dict[str, Case] = {}
+    seen: dict[str, CaseT] = {}
     keyed = [(case, value) for case in cases for value in key(case)]
     for case, value in keyed:
         other = seen.setdefault(value, case)

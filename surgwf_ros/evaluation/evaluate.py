@@ -7,6 +7,7 @@ from pathlib import Path
 
 from surgwf_ros.data.dataset import Case, Dataset
 from surgwf_ros.errors import InputError
+from surgwf_ros.evaluation.forecast_scores import has_timeline
 from surgwf_ros.evaluation.metrics import Metrics, compute_metrics
 from surgwf_ros.evaluation.report import ReportCase, write_report
 from surgwf_ros.inference.models import Models
@@ -70,7 +71,7 @@ def _run_case(pipeline: Pipeline, case: Case, folder: Path, *, seen: bool, image
 
 def check_cases(dataset: Dataset, cases: Sequence[Case], models: Models, *, allow_seen: bool) -> list[str]:
     """Refuse labels that the model does not know. Return the cases that it was trained on, if allowed."""
-    _check_ontology(dataset, models.ontology)
+    check_ontology(dataset, models.ontology)
     seen = set()
     for case in cases:
         _ = case.labels  # A bad label file should stop the run now, not after an hour.
@@ -86,7 +87,7 @@ def check_cases(dataset: Dataset, cases: Sequence[Case], models: Models, *, allo
     return sorted(seen)
 
 
-def _check_ontology(dataset: Dataset, known: Ontology) -> None:
+def check_ontology(dataset: Dataset, known: Ontology) -> None:
     shared = [level for level in known.levels if level in dataset.ontology.levels]
     if not shared:
         raise InputError(f"{dataset.path} labels none of the model's levels: {', '.join(known.levels)}")
@@ -105,4 +106,6 @@ def _use_in_training(case: Case, models: Models) -> str | None:
             same_labels = past.id == case.id and past.labels == case.labels_fingerprint
             if same_recording or same_labels:
                 return f"{bundle.folder.name} (as {past.split} case {past.id})"
+        if has_timeline(bundle, case.labels):
+            return f"the forecast of {bundle.folder.name}"
     return None

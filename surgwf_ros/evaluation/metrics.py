@@ -8,6 +8,7 @@ from surgwf_ros.errors import InputError
 from surgwf_ros.evaluation.alert_scores import alert_scores
 from surgwf_ros.evaluation.alignment import Aligned
 from surgwf_ros.evaluation.comparison import Comparison
+from surgwf_ros.evaluation.forecast_scores import forecast_scores
 from surgwf_ros.evaluation.papers import paper_tables
 from surgwf_ros.evaluation.scores import level_scores
 from surgwf_ros.ontology import Ontology
@@ -46,6 +47,8 @@ def compute_metrics(
     if any(case.hindsight for case in cases):
         late = by_level([case.with_hindsight() for case in cases], ontology)
         metrics["hindsight"] = {level: level_scores(aligned, background) for level, aligned in late.items()}
+    if forecast := forecast_scores(cases):
+        metrics["forecast"] = forecast
     # A prediction that came from a plain label file has no end, no cycles and no alerts.
     monitored = [case for case in cases if case.truth.get("phase") and case.timeline.end_s]
     if ontology and ontology.clamp and monitored:

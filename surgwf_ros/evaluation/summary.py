@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from surgwf_ros.evaluation.alert_scores import AlertScores
+from surgwf_ros.evaluation.forecast_scores import forecast_table
 from surgwf_ros.evaluation.metrics import Metrics
 from surgwf_ros.evaluation.scores import LevelScores
 from surgwf_ros.outputs.table import Cell, Table
@@ -33,6 +34,8 @@ def summary_tables(metrics: Metrics) -> list[Table]:
     if "hindsight" in metrics:
         title = "With hindsight, which no live system has: scores"
         tables.append(_level_table(title, metrics["hindsight"], _HINDSIGHT_ROWS))
+    if "forecast" in metrics:
+        tables.append(forecast_table(metrics["forecast"]))
     if "alerts" in metrics:
         tables.append(_alert_table(metrics["alerts"]))
     return tables

@@ -30,6 +30,7 @@ class FrameResult(NamedTuple):
 
     def add_to(self, timeline: Timeline) -> None:
         timeline.add(self.row)
+        timeline.forecasts.add(self.row.time_s, self.state.observation.workflow.forecast)
         for row in self.alert_rows:
             timeline.add_alert(row)
 

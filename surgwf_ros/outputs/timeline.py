@@ -7,6 +7,7 @@ from typing import NamedTuple, Self
 from surgwf_ros.data.labels.resolve import Labels
 from surgwf_ros.data.labels.shapes import HELD_S, HELD_STEPS
 from surgwf_ros.data.labels.tracks import Track
+from surgwf_ros.outputs.forecast_trace import ForecastTrace
 from surgwf_ros.outputs.rows import AlertRow, TimelineRow
 from surgwf_ros.pringle.blocking import Blocking
 from surgwf_ros.pringle.record import Clamp
@@ -56,6 +57,7 @@ class Timeline:
     alerts: dict[int, RaisedAlert] = field(default_factory=dict)  # By id.
     trend: list[TrendPoint] = field(default_factory=list)
     frame_times: list[float] = field(default_factory=list)
+    forecasts: ForecastTrace = field(default_factory=ForecastTrace)  # Rows do not hold these.
     end_s: float = 0.0
     _last: TimelineRow | None = None  # It joins the tracks once the next row says how long it stood.
     _step_s: float = 0.0

@@ -19,6 +19,7 @@ from surgwf_ros.training.compiling import compile_checked
 from surgwf_ros.training.confidence import HeldOutAnswers
 from surgwf_ros.training.corpus import Corpus, Sampler
 from surgwf_ros.training.features import CaseFeatures, FeatureCache
+from surgwf_ros.training.forecast import learn_forecast
 from surgwf_ros.training.held_out import HeldOutCase, choose_share
 from surgwf_ros.training.loop import make_accelerator, optimise
 from surgwf_ros.training.objective import Objective
@@ -40,6 +41,9 @@ class Training:
     def __init__(self, job: Job) -> None:
         self.job = job
         self.plan = Plan(job)
+        self.forecast = learn_forecast(
+            job.dataset, self.plan.ontology
+        )  # Now, since its labels may be refused.
         cuda = job.backend.is_cuda
         self.accelerator = make_accelerator(self.plan.recipe, job.backend.device)
         self.backend = Backend(str(self.accelerator.device)) if cuda else job.backend
@@ -173,7 +177,7 @@ class Training:
         domain = statistics.fit_domain(corpus.cases)
         parts = {
             "heads": to_arrays(final),
-            "statistics": self.statistics | dynamics | domain,
+            "statistics": self.statistics | dynamics | domain | dict(self.forecast),
             "encoder": to_arrays(self.encoder) if self._embeds_encoder() else None,
         }
         return save_bundle(self.job.out, manifest.model_copy(update=fitted), parts)

@@ -5,41 +5,36 @@ import sys
 import pytest
 from rig import until
 from support import ROOT
-from surgwf_ros.msg import Forecast
+from surgwf_ros.msg import Forecast, Label, WorkflowState
 
 from surgwf_ros.bundles.bundle import load_bundle, save_bundle
 from surgwf_ros.data.labels.tracks import Segment, Track
-from surgwf_ros.networks.heads import Heads
 from surgwf_ros.nodes.qos import latched
 from surgwf_ros.training.forecast import fit_forecast
+
+PLANNER = [sys.executable, ROOT / "examples" / "planner.py"]
 
 
 @pytest.fixture
 def forecasting_bundle(tmp_path):
-    """The demo bundle's phases alone, with the timelines of ten operations that soon clamp."""
+    """The demo bundle, with the timelines of ten operations that soon clamp."""
     demo = load_bundle()
     timeline = Track(
         [Segment(0, 60, "Preparing"), Segment(60, 80, "Knotting"), Segment(80, 900, "Resecting")]
     )
     statistics = {**demo.statistics, **fit_forecast([timeline] * 10, demo.manifest.ontology)}
-    phases_only = {
-        "ontology": demo.manifest.ontology.only(phases=True, hierarchy=False),
-        "heads": demo.manifest.heads.model_copy(update={"hierarchy": None}),
-    }
-    manifest = demo.manifest.model_copy(update=phases_only)
-    kept = Heads(manifest.heads, manifest.ontology, manifest.features).state_dict()
-    heads = {name: weights for name, weights in demo.weights("heads").items() if name in kept}
-    return save_bundle(tmp_path / "bundle", manifest, {"heads": heads, "statistics": statistics}).folder
+    parts = {"heads": demo.weights("heads"), "statistics": statistics}
+    return save_bundle(tmp_path / "bundle", demo.manifest, parts).folder
 
 
 def test_the_forecast_and_the_plan_come_and_go_with_the_labels(rig, forecasting_bundle):
-    rig.monitor(model=forecasting_bundle, video_timeout_s=1)
+    monitor = rig.monitor(model=forecasting_bundle, video_timeout_s=1)
     heard = []
     rig.node.create_subscription(Forecast, "forecast", heard.append, latched(50))
     first = until(lambda: heard)[0]
     assert (first.known, first.current.id, first.case_left.median_s) == (False, -1, -1)
 
-    rig.spawn([sys.executable, ROOT / "examples" / "planner.py", "--namespace", rig.namespace])
+    rig.spawn([*PLANNER, "--namespace", rig.namespace])
     publisher = rig.publisher()
     state = rig.answer(publisher)
     forecast = until(lambda: [message for message in heard if message.header == state.header])[0]
@@ -49,8 +44,7 @@ def test_the_forecast_and_the_plan_come_and_go_with_the_labels(rig, forecasting_
     assert forecast.probabilities[state.phase.id] == pytest.approx(state.phase.confidence)
     assert 0 < forecast.current_left.median_s < forecast.case_left.low_s < forecast.case_left.high_s
 
-    assert state.task.id == -1
-    until(lambda: rig.answer(publisher) and "assist with Preparing, and get ready for Knotting" in rig.log)
+    until(lambda: rig.answer(publisher) and ", and get ready for Knotting" in rig.log)
 
     until(lambda: not heard[-1].known and "hold still" in rig.log.split("get ready")[-1])
     stale = heard[-1]
@@ -61,3 +55,15 @@ def test_the_forecast_and_the_plan_come_and_go_with_the_labels(rig, forecasting_
         0,
     )
     assert stale.reason
+
+    until(lambda: rig.answer(publisher) and "assist with" in rig.log.splitlines()[-1])
+    monitor.kill()
+    until(lambda: rig.log.endswith("hold still\n"))
+
+
+def test_the_planner_acts_on_a_model_that_has_only_phases(rig):
+    publisher = rig.node.create_publisher(WorkflowState, "workflow_state", latched(1))
+    rig.spawn([*PLANNER, "--ros-args", "-r", f"/surgwf/workflow_state:={rig.namespace}/workflow_state"])
+    phase = Label(id=2, name="ClippingCutting", confidence=0.9)
+    state = WorkflowState(status=WorkflowState.STATUS_OK, validated=True, frame_age_s=0.0, phase=phase)
+    until(lambda: publisher.publish(state) or "assist with ClippingCutting\n" in rig.log)

@@ -1,4 +1,4 @@
-"""Replay, the demo, the live view and the example planner."""
+"""Replay, the demo and the live view."""
 
 import os
 import pty
@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 from rig import until
 from sensor_msgs.msg import Image
-from support import ROOT, SURGWF, agreement, read_csv, surgwf, surgwf_process, write_bag
+from support import SURGWF, agreement, read_csv, surgwf, surgwf_process, write_bag
 from surgwf_ros.msg import PringleState, WorkflowState
 
 from surgwf_ros.data.recordings.video import VideoWriter
@@ -137,13 +137,3 @@ def test_watch_has_keys_and_rings(rig):
     finally:
         os.write(terminal, b"q")
     assert os.waitpid(pid, 0)[1] == 0
-
-
-def test_the_example_planner_acts_only_on_fresh_states(rig):
-    monitor = rig.monitor()
-    remap = f"/surgwf/workflow_state:={rig.namespace}/workflow_state"
-    rig.spawn([sys.executable, ROOT / "examples" / "planner.py", "--ros-args", "-r", remap])
-    publisher = rig.publisher()
-    until(lambda: rig.answer(publisher) and "assist with" in rig.log)
-    monitor.kill()
-    until(lambda: rig.log.endswith("hold still\n"))

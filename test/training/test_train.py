@@ -67,6 +67,11 @@ def test_a_trained_bundle_is_calibrated_and_recognises_a_new_case(trained, small
     assert json.loads((tmp_path / "metrics.json").read_text())["accuracy"] > 60
 
 
+def test_training_keeps_the_timelines_of_its_train_and_val_cases(trained):
+    visits = load_bundle(trained).statistics["forecast_visits"]
+    assert visits[:, :2].tolist() == [[case, phase] for case in range(3) for phase in range(3)]
+
+
 def test_evaluate_refuses_a_training_case_unless_asked(trained, small_dataset, tmp_path):
     command = [
         "evaluate",

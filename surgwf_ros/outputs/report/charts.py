@@ -10,22 +10,19 @@ import numpy as np
 from surgwf_ros.data.labels.tracks import Track
 from surgwf_ros.ontology import Ontology
 from surgwf_ros.outputs.report.content import CaseSection
+from surgwf_ros.outputs.report.forecast_chart import ForecastChart, forecast_charts
+from surgwf_ros.outputs.report.paths import WIDTH, polyline, stretches
 from surgwf_ros.outputs.timeline import ClampSpan, TrendPoint
 
 Palette = dict[str, str]  # CSS colours by label.
 
-# The template's view boxes have these sizes.
-WIDTH = 1000
-_TREND_HEIGHT = 255
+_TREND_HEIGHT = 255  # Of the template's view box.
 
 _SHORTEST_AXIS_S = 1e-3  # An empty case still needs a scale.
 _MOST_SEGMENTS = 1500  # More than a ribbon has pixels.
 _TICK_STEPS_S = (1, 2, 5, 10, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 86400)
 _MOST_TICK_STEPS = 7  # Their labels still fit on a narrow screen.
 _LAST_TICK_SHARE = 0.96  # A later tick's label would stick out of the chart.
-# The trend's line breaks at a gap that is longer than this, and wider than this part of the axis.
-_TREND_GAP_S = 10.0
-_TREND_GAP_PARTS = 200
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
 _DISTINCT = ("#56b4e9", "#e69f00", "#009e73", "#cc79a7", "#0072b2", "#d55e00", "#f0e442", "#555555")
@@ -68,6 +65,7 @@ class CaseCharts:
     ticks: np.ndarray  # In seconds.
     groups: list[RibbonGroup]
     trend: list[str]  # SVG paths for red, green and blue, or none.
+    forecasts: list[ForecastChart]
     durations: list[Durations]
     answered_percent: float
     effective_percent: float | None  # Of the time in which that is known.
@@ -83,6 +81,7 @@ def case_charts(case: CaseSection, ontology: Ontology) -> CaseCharts:
         ticks=_ticks(end_s),
         groups=_ribbon_groups(case, ontology, end_s),
         trend=_trend_paths(case.timeline.trend, end_s),
+        forecasts=forecast_charts(case, end_s),
         durations=[_durations(case, level, ontology) for level in ("phase", "step") if tracks.get(level)],
         answered_percent=100 * (answered_s / end_s),
         effective_percent=_effective_percent(tracks.get("effective")),
@@ -154,18 +153,14 @@ def _thinned(track: Track[str], end_s: float) -> Track[str]:
 def _trend_paths(points: Sequence[TrendPoint], end_s: float) -> list[str]:
     if not points:
         return []
-    longest_gap_s = max(_TREND_GAP_S, end_s / _TREND_GAP_PARTS)
     times, *channels = np.array(points).T
     xs = times * WIDTH / end_s
-    stretches = np.split(np.arange(len(times)), 1 + np.flatnonzero(np.diff(times) > longest_gap_s))
     return [
-        "".join(_polyline(xs[stretch], _TREND_HEIGHT - channel[stretch]) for stretch in stretches)
+        "".join(
+            polyline(xs[stretch], _TREND_HEIGHT - channel[stretch]) for stretch in stretches(times, end_s)
+        )
         for channel in channels
     ]
-
-
-def _polyline(xs: np.ndarray, ys: np.ndarray) -> str:
-    return "M" + " ".join(f"{x:.1f},{y:.0f}" for x, y in zip(xs, ys, strict=True))
 
 
 def _durations(case: CaseSection, level: str, ontology: Ontology) -> Durations:
