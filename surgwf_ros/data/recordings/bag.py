@@ -10,13 +10,12 @@ import zstandard
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
 from surgwf_ros.data.recordings.folder import files_in
-from surgwf_ros.data.recordings.names import natural_order
+from surgwf_ros.data.recordings.names import BAG_SUFFIXES, natural_order
 from surgwf_ros.data.recordings.storage import COMPRESSED, Record, Storage, Topic, open_storage
 from surgwf_ros.errors import InputError
 from surgwf_ros.frames.decode import MAX_PIXELS
 from surgwf_ros.frames.serialized import image_types
 
-_SUFFIXES = {".mcap", ".db3", ".bag", COMPRESSED}
 _ENCODINGS = ("cdr", "ros1")
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"  # No CDR message starts so.
 _MAX_MESSAGE_BYTES = 8 * MAX_PIXELS + 1024  # The largest frame, as rgba16.
@@ -44,7 +43,7 @@ class Bag:
 
     def _storage_files(self, folder: Path) -> list[Path]:
         """The files describe themselves, so metadata.yaml serves only to list them."""
-        present = {file.name: file for file in sorted(files_in(folder, _SUFFIXES), key=natural_order)}
+        present = {file.name: file for file in sorted(files_in(folder, BAG_SUFFIXES), key=natural_order)}
         if listed := _listed_files(folder):
             files = [present.get(name) or present.get(name.removesuffix(COMPRESSED)) for name in listed]
             if any(files):  # Otherwise they were all renamed.

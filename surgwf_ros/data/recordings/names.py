@@ -1,4 +1,4 @@
-"""What files' names say about their order and their times."""
+"""What files' names say about their kind, their order and their times."""
 
 import re
 from collections.abc import Sequence
@@ -9,6 +9,7 @@ from pathlib import Path
 
 from surgwf_ros.errors import InputError
 
+BAG_SUFFIXES = {".bag", ".mcap", ".db3", ".zstd"}
 _NUMBER = re.compile(r"\d+(?:\.\d+)?")
 _DIGITS = re.compile(r"\d+")
 # 20240131_101500 or 2024-01-31T10-15-00.250

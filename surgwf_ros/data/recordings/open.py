@@ -7,11 +7,10 @@ from pathlib import Path
 from surgwf_ros.data.recordings.base import Recording
 from surgwf_ros.data.recordings.folder import PICTURE_SUFFIXES, Folder, files_in
 from surgwf_ros.data.recordings.joined import Joined
-from surgwf_ros.data.recordings.names import parts_in_order
+from surgwf_ros.data.recordings.names import BAG_SUFFIXES, parts_in_order
 from surgwf_ros.errors import InputError
 
 log = logging.getLogger(__name__)
-BAG_SUFFIXES = {".bag", ".mcap", ".db3", ".zstd"}
 # Only these are looked for in a folder. A file that is named directly may have any suffix.
 _VIDEO_SUFFIXES = {
     *(".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".wmv", ".asf", ".flv", ".mxf"),
@@ -28,7 +27,7 @@ def open_recording(
 ) -> Recording:
     """Open a bag, a video or a frame folder, or one operation's bags or videos in the order given.
 
-    A folder of videos is one operation too. `fps` applies to the names in a frame folder only.
+    A folder of videos is one operation too. `fps` applies only where frames have no times of their own.
     """
     paths = [_checked(part) for part in ([path] if isinstance(path, Path) else path)]
     if not paths:
@@ -43,7 +42,7 @@ def open_recording(
         return _open_folder(paths[0], fps)
     if other := next((part for part in paths if part.is_dir() or is_bag(part)), None):
         raise InputError(f"{other}: the parts of one recording must be all video files or all bags")
-    videos = _open_videos(paths)
+    videos = _open_videos(paths, fps)
     return Joined(paths[0], videos) if len(videos) > 1 else videos[0]
 
 
@@ -57,10 +56,10 @@ def _checked(path: Path) -> Path:
     return path
 
 
-def _open_videos(paths: Sequence[Path]) -> list[Recording]:
+def _open_videos(paths: Sequence[Path], fps: float | None) -> list[Recording]:
     from surgwf_ros.data.recordings.video import Video
 
-    return [Video(_checked(path)) for path in paths]
+    return [Video(_checked(path), fps) for path in paths]
 
 
 def _open_folder(folder: Path, fps: float | None) -> Recording:
@@ -71,7 +70,7 @@ def _open_folder(folder: Path, fps: float | None) -> Recording:
         return Folder.at_rate(folder, fps)
     parts, problems = parts_in_order(folder, videos)
     log.info("%s: reading %s as one operation", folder, ", ".join(part.name for part in parts))
-    recording = Joined(folder, _open_videos(parts))
+    recording = Joined(folder, _open_videos(parts, fps))
     for problem in problems:
         recording.report(problem)
     return recording

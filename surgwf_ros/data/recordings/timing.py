@@ -11,7 +11,9 @@ from av.container import InputContainer
 from av.format import Flags
 from av.video.stream import VideoStream
 
-_DEFAULT_FPS = 25  # FFmpeg's own, for a stream that states no rate.
+from surgwf_ros.errors import InputError
+
+_DEFAULT_FPS = 25  # FFmpeg's own. With timestamps, the rate only says how long the last frame lasts.
 _DECODE_TIMES_ONLY = ("avi", "asf")  # FFmpeg makes up these containers' presentation times.
 _JUMP_S = 10.0  # As in FFmpeg, a longer step in a broadcast stream's clock is a splice and not a pause.
 
@@ -29,13 +31,17 @@ def _has_flag(container: InputContainer, flag: Flags) -> bool:
 class PacketTimeline:
     """One reading of a file. Where its stamps start again, as in files joined with `cat`, time goes on."""
 
-    def __init__(self, container: InputContainer, stream: VideoStream, report: Callable[[str], None]) -> None:
+    def __init__(
+        self, container: InputContainer, stream: VideoStream, report: Callable[[str], None], fps: float | None
+    ) -> None:
         self._container = container
         self._stream = stream
         self._report = report
         self._is_bare = _has_flag(container, Flags.no_timestamps)
         self.may_be_spliced = self._is_bare or _has_flag(container, Flags.ts_discont)
-        rate = stream.codec_context.framerate if self._is_bare else stream.guessed_rate
+        rate = (stream.codec_context.framerate or fps) if self._is_bare else stream.guessed_rate
+        if self._is_bare and not rate:
+            raise InputError(f"{container.name} has neither timestamps nor a frame rate; give fps")
         self.period_s = 1 / float(rate or _DEFAULT_FPS)
         self.end_s = -math.inf  # When the last picture so far ends.
 

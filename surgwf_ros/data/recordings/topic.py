@@ -16,7 +16,9 @@ _LONGEST_LEAD_S = 3600.0  # A message that was logged this long before the first
 _LONGEST_GAP_S = 12 * 3600.0  # A longer silence between frames is the recorder's clock being set.
 _TAIL_S = 5.0  # The last frames are looked for this far from the bag's end.
 _DISORDER_S = 1.0  # Messages may be written this far out of order. Further back, the clock started again.
-_AGREEMENT_S = 0.5  # Stamps and the recorder's clock agree if they measure the same length to within this.
+# Stamps and the recorder's clock agree if they measure the same length, but for latency and drift.
+_LATENCY_S = 0.5
+_DRIFT = 1e-3
 
 
 class BagRecording(Recording):
@@ -59,7 +61,8 @@ class BagRecording(Recording):
         if self._first and len(tail) > 1:
             (first_ns, first_stamp_s), (last_ns, last_stamp_s) = self._first[0], tail[-1]
             stamped_s = last_stamp_s - first_stamp_s
-            if abs(stamped_s - (last_ns - first_ns) / 1e9) < _AGREEMENT_S and self._is_continuous():
+            apart_s = abs(stamped_s - (last_ns - first_ns) / 1e9)
+            if apart_s < _LATENCY_S + _DRIFT * stamped_s and self._is_continuous():
                 period_s = (last_ns - tail[0][0]) / 1e9 / (len(tail) - 1)
                 return round((first_ns - self._origin_ns) / 1e9 + stamped_s + period_s, TIME_DECIMALS)
         times = deque((frame.time_s for frame in self.frames()), maxlen=2)

@@ -28,20 +28,22 @@ _MILLISECOND = Fraction(1, 1000)
 # A stated duration is approximate, so it counts as wrong only beyond both of these.
 _END_SLACK_S = 2.0
 _END_SLACK_FRAMES = 3
+_DAMAGED = "parts of the video are damaged, so pictures are missing, or smeared until the next keyframe"
 _X264_OPTIONS = {"crf": "19", "preset": "veryfast"}  # Nearly lossless to the eye, and quick to write.
 
 
 class Video(Recording):
     """Frames are timed by their own stamps, so a variable frame rate is right."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, fps: float | None = None) -> None:
         super().__init__(path, 0.0)
+        self._fps = fps  # For a bare stream that states no rate.
         with self._open() as (container, stream):
             try:
                 check_size(stream.width, stream.height)
             except FrameError as error:
                 raise InputError(f"{path}: {error}") from None
-            timeline = PacketTimeline(container, stream, self.report)
+            timeline = PacketTimeline(container, stream, self.report, self._fps)
             self._slack_s = max(_END_SLACK_S, _END_SLACK_FRAMES * timeline.period_s)
             self.rough_duration_s = _stated_duration_s(container, stream)
             # A broadcast stream states no duration. FFmpeg guesses one from its first and last stamps.
@@ -84,7 +86,7 @@ class Video(Recording):
             if from_s:
                 with suppress(av.FFmpegError):  # With no index to seek by, all packets are read.
                     container.seek(round((self._first_s + from_s) * av.time_base))
-            timeline = PacketTimeline(container, stream, self.report)
+            timeline = PacketTimeline(container, stream, self.report, self._fps)
             for _ in timeline.packets():
                 pass
         return timeline.end_s
@@ -101,7 +103,7 @@ class Video(Recording):
         last_s = self._first_s
         with self._open() as (container, stream):
             stream.thread_type = "AUTO"
-            timeline = PacketTimeline(container, stream, self.report)
+            timeline = PacketTimeline(container, stream, self.report, self._fps)
             marked = self._skipping.needed(schedule.mark(timeline.packets()))
             for last_s, frame in self._decode(stream, marked):
                 if schedule.claims(last_s):
@@ -126,9 +128,11 @@ class Video(Recording):
             try:
                 frames = decoder.decode(packet)
             except av.FFmpegError:
-                self.report("damaged packets were skipped")
+                self.report(_DAMAGED)
                 return
             for frame in frames:
+                if frame.is_corrupt:
+                    self.report(_DAMAGED)
                 if (stamp_s := order.take(frame, decoder.reorder_depth)) is not None:
                     yield stamp_s, frame
 
@@ -141,6 +145,8 @@ class Video(Recording):
 
 
 def _stated_duration_s(container: InputContainer, stream: VideoStream) -> float:
+    if container.format.name == "avi" and stream.frames and stream.time_base:
+        return float(stream.frames * stream.time_base)  # FFmpeg shortens a cut file's own duration to fit.
     if stream.duration and stream.time_base:
         return float(stream.duration * stream.time_base)
     duration = container.duration or 0

@@ -120,6 +120,24 @@ def test_a_file_that_is_shorter_or_longer_than_it_says_is_reported(tmp_path):
         assert recording.duration_s == pytest.approx(duration_s)
 
 
+def test_a_cut_or_damaged_avi_is_reported(tmp_path):
+    whole = write_video(tmp_path / "a.avi", numbers=range(200)).read_bytes()
+    key_at = whole.rindex(b"\x00\x00\x01\x65")
+    holed = whole[: key_at + 100] + bytes(300) + whole[key_at + 400 :]
+    for data, problem in ((whole[: len(whole) // 2], "says it lasts 8.0 s"), (holed, "damaged")):
+        (tmp_path / "a.avi").write_bytes(data)
+        recording = open_recording(tmp_path / "a.avi")
+        read(recording, 5)
+        assert problem in recording.problems[-1]
+
+
+def test_a_bare_stream_with_no_rate_needs_fps(tmp_path):
+    path = write_video(tmp_path / "a.mjpeg", "mjpeg", 0)
+    with pytest.raises(InputError, match="give fps"):
+        open_recording(path)
+    assert open_recording(path, fps=10).duration_s == 5
+
+
 @pytest.mark.parametrize("turns", [1, 2, 3])
 def test_rotation_is_honoured(tmp_path, turns):
     path = write_video(tmp_path / "a.mp4", numbers=[5], prepare=lambda s: s.set_display_rotation(90 * turns))
