@@ -18,6 +18,8 @@ _CASES_A_TABLE = 8
 
 def check(arguments: Namespace) -> None:
     dataset = load_dataset(arguments.dataset)
+    for unrecorded in dataset.unrecorded:
+        _ = unrecorded.labels  # They have no row in the tables, but a bad one is refused.
     logging.disable(logging.WARNING)  # The findings hold each warning, under its case.
     try:
         cases = [check_case(case, pictures=not arguments.labels_only) for case in dataset.cases]

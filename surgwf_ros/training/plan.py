@@ -66,7 +66,7 @@ class Plan:
         everything = range(len(self.cases))
         validation = [index for index in everything if self.cases[index].split == "val"]
         if len(validation) == len(self.cases):
-            raise InputError(f"{self.job.dataset.path} has no train cases")
+            raise InputError(f"{self.job.dataset.path} has no train cases with a recording")
         self.domain_folds = make_folds(self.cases, self.recipe.folds)
         if self.end_to_end and not validation:  # Fine-tuning once for each fold would take too long.
             validation = make_folds(self.cases, _END_TO_END_FOLDS)[-1]

@@ -5,8 +5,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from surgwf_ros.bundles.bundle import load_bundle
 from surgwf_ros.case.workflow import Label
 from surgwf_ros.data.labels.tracks import Track
+from surgwf_ros.data.simulator.export import true_labels
+from surgwf_ros.data.simulator.script import Script
+from surgwf_ros.inference.decoder import Decoder
 from surgwf_ros.inference.forecast import Forecaster, choose_forecast
 from surgwf_ros.ontology import Ontology, load_ontology
 from surgwf_ros.training.forecast import fit_forecast
@@ -147,6 +151,25 @@ def test_the_frame_rate_does_not_change_the_forecast():
     visits = [(PREPARING, 40), (KNOTTING, 20), (RESECTING, 30)]
     slow, fast = (Watcher().see(visits, step_s=step_s).future for step_s in (1, 1 / 32))
     assert slow.case_left.median_s == pytest.approx(fast.case_left.median_s, abs=3)
+
+
+def test_a_model_without_phases_forecasts_its_steps():
+    demo = load_bundle()
+    ontology = demo.manifest.ontology.only(phases=False, hierarchy=True)
+    heads = demo.manifest.heads.model_copy(update={"pmnet": None})
+    manifest = demo.manifest.model_copy(update={"ontology": ontology, "heads": heads})
+    steps = fit_forecast([true_labels(Script(seed))["step"] for seed in range(12)], ontology)
+    decoder = Decoder(manifest, {**demo.statistics, **steps})
+    logits = {name: np.zeros(2) for name in heads.outputs}
+    logits["gate"] = np.array([0.0, 9.0])
+    logits["path"] = 9.0 * np.eye(len(ontology.path_ids))[0]
+    for time_s in range(10):
+        workflow = decoder.update(time_s, logits)
+    forecast = workflow.forecast
+    step = workflow.label("step")
+    assert (forecast.level, forecast.names[step.id]) == ("step", step.name)
+    assert forecast.probabilities[step.id] == step.confidence
+    assert forecast.future.likeliest_next == step.id + 1
 
 
 @settings(max_examples=60)
