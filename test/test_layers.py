@@ -23,6 +23,7 @@ LAYERS = [
     "outputs",
     "evaluation",
     "training",
+    "display",
     "nodes",
     "cli",
     "__init__",

@@ -27,6 +27,12 @@ def _whole(text: str) -> int:
 _at_least_zero.__name__, _positive.__name__, _whole.__name__ = "non-negative", "positive", "whole number"
 
 
+def _port(text: str) -> int:
+    if not (text.isdecimal() and int(text) < 2**16):
+        raise argparse.ArgumentTypeError(f"a port is a whole number up to 65535, not {text!r}")
+    return int(text)
+
+
 def _out(parser: argparse.ArgumentParser, metavar: str = "DIR") -> None:
     parser.add_argument("--out", type=Path, metavar=metavar, required=True)
     parser.add_argument("--overwrite", action="store_true", help="replace earlier results there")
@@ -76,6 +82,12 @@ def _pipeline(parser: argparse.ArgumentParser, *, needs_model: bool) -> None:
 def _live(add: Any) -> None:
     monitor = add("monitor", "live.monitor", "run the monitor node; give parameters after --ros-args")
     watch = add("watch", "live.watch", "show the monitor in the terminal")
+    display = add("display", "live.display", "serve the theatre's web page")
+    display.add_argument("--port", type=_port, default=8470, metavar="N", help="0 is any free one (8470)")
+    display.add_argument("--host", default="127.0.0.1", metavar="ADDRESS", help="where to listen (127.0.0.1)")
+    display.add_argument(
+        "--token-file", type=Path, metavar="FILE", help="needed beyond loopback; made if it is missing"
+    )
     clamp = add("clamp", "live.clamp", "tell the monitor that the clamp is on or off")
     clamp.add_argument("state", type=str.lower, choices=("on", "off"))
     clamp.add_argument("--ago", type=_at_least_zero, default=0.0, metavar="S", help="how many seconds ago")
@@ -90,12 +102,12 @@ def _live(add: Any) -> None:
     replay.add_argument(
         "--wait-for-monitor", action="store_true", help="do not start for any other subscriber"
     )
-    for parser in (monitor, watch, clamp, new_case, replay):
+    for parser in (monitor, watch, display, clamp, new_case, replay):
         parser.add_argument("--namespace", default="/surgwf", help="the monitor's (/surgwf)")
     demo = add("demo", "live.demo", "run a simulated case through real nodes, and write a report")
     demo.add_argument("--out", type=Path, metavar="DIR", help="default: a new temporary folder")
     demo.add_argument("--overwrite", action="store_true", help="replace an earlier report there")
-    demo.add_argument("--speed", type=_at_least_zero, default=25.0, metavar="X")
+    demo.add_argument("--speed", type=_at_least_zero, metavar="X", help="25, or 10 if the display is open")
 
 
 def _offline(add: Any) -> None:

@@ -20,6 +20,14 @@ def watch(arguments: Namespace) -> None:
     run_watch(arguments.ros, arguments.namespace)
 
 
+def display(arguments: Namespace) -> None:
+    from surgwf_ros.display.access import load_token
+    from surgwf_ros.nodes.display import run_display
+
+    token = load_token(arguments.token_file) if arguments.token_file else ""
+    run_display(arguments.ros, arguments.namespace, host=arguments.host, port=arguments.port, token=token)
+
+
 def clamp(arguments: Namespace) -> None:
     from surgwf_ros.nodes.team import say_clamp
 

@@ -12,7 +12,7 @@ from surgwf_ros.errors import BAD_INPUT, InputError
 from surgwf_ros.process import tune_for_frames
 
 _INTERRUPTED = 130
-_RUN_UNTIL_STOPPED = ("live.monitor", "live.watch", "live.replay", "live.demo")
+_RUN_UNTIL_STOPPED = ("live.monitor", "live.watch", "live.display", "live.replay", "live.demo")
 _ROS_MODULES = (
     "rclpy",
     "rcl_interfaces",

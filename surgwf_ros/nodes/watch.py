@@ -20,11 +20,17 @@ from surgwf_ros.nodes.context import ros
 from surgwf_ros.nodes.qos import NAMESPACE, latched
 from surgwf_ros.nodes.watch_keys import HELP, Command, KeyReader, Request
 from surgwf_ros.outputs.terminal import state_grid, state_line
+from surgwf_ros.outputs.wording import NOT_SENT, SILENT, WAITING
 from surgwf_ros.pringle.limits import minutes
 from surgwf_ros.srv import AcknowledgeAlert, CorrectClamp, NewCase
 
 _SILENT_S = 3.0  # A live monitor repeats its state at least once a second.
 _REFRESH_S = 0.2
+
+
+def has_keyboard() -> bool:
+    """A background job has none: it would be stopped if it read the terminal or touched its settings."""
+    return sys.stdin.isatty() and os.tcgetpgrp(sys.stdin.fileno()) == os.getpgrp()
 
 
 class WatchNode(Node):
@@ -53,8 +59,7 @@ class WatchNode(Node):
     def showing(self) -> Iterator[None]:
         with ExitStack() as stack:
             if self._console.is_terminal:
-                # A background job that touched the terminal's settings would be stopped.
-                if sys.stdin.isatty() and os.tcgetpgrp(sys.stdin.fileno()) == os.getpgrp():
+                if has_keyboard():
                     self._keyboard = Terminal()
                     stack.enter_context(self._keyboard.cbreak())
                 self._live = stack.enter_context(
@@ -110,7 +115,7 @@ class WatchNode(Node):
 
     def _call(self, client: Any, request: Any) -> None:
         if self._silent or not client.service_is_ready():
-            self._reply = "NOT SENT: the monitor is not answering"
+            self._reply = NOT_SENT
             return
         self._reply = "sent; no reply yet"
         client.call_async(request).add_done_callback(self._on_reply)
@@ -121,7 +126,7 @@ class WatchNode(Node):
     def _line(self) -> str:
         if self._workflow and self._pringle and not self._silent:
             return state_line(self._workflow, self._pringle)
-        return "the monitor is silent" if self._pringle else "waiting for the monitor"
+        return SILENT if self._pringle else WAITING
 
     def _panel(self) -> Panel:
         if self._silent or not (self._workflow and self._pringle):

@@ -9,7 +9,14 @@ from surgwf_ros.case.state import Observation
 from surgwf_ros.case.workflow import Effective, Status
 from surgwf_ros.frames.view import resize
 from surgwf_ros.ontology import LEVELS
-from surgwf_ros.outputs.wording import RESUMED, clamp_words, words, worst_case_words
+from surgwf_ros.outputs.wording import (
+    RESUMED,
+    blocking_words,
+    clamp_words,
+    clock_words,
+    status_words,
+    worst_case_words,
+)
 from surgwf_ros.pringle.alerts import Priority
 from surgwf_ros.pringle.evidence import RegionSource
 from surgwf_ros.pringle.limits import minutes
@@ -60,7 +67,7 @@ def _workflow_lines(observation: Observation) -> list[Line]:
     if workflow.effective is Effective.NO:
         lines.append(("activity: none", _WHITE))
     if workflow.status is not Status.OK:
-        lines.append((f"{workflow.status.name.replace('_', ' ')}: {workflow.reason}", _AMBER))
+        lines.append((status_words(workflow.status, workflow.reason), _AMBER))
     return lines
 
 
@@ -71,8 +78,7 @@ def _pringle_lines(pringle: PringleState) -> list[Line]:
     ]
     clock = f"clamp {clamp_words(pringle)}"
     if pringle.clamp is Clamp.CLOSED:
-        clock += f"  {minutes(pringle.clamp_elapsed_s)} of {minutes(pringle.clamp_limit_s)}"
-        clock += f"  blocking {words(pringle.blocking)}"
+        clock += f"  {clock_words(pringle)}  blocking {blocking_words(pringle)}"
     parts = [
         clock,
         worst_case_words(pringle),

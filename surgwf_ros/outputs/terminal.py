@@ -8,7 +8,14 @@ from rich.text import Text
 from surgwf_ros.case.workflow import Effective, Status
 from surgwf_ros.ontology import LEVELS
 from surgwf_ros.outputs.messages import BlockingAlert, PringleState, WorkflowState
-from surgwf_ros.outputs.wording import RESUMED, clamp_words, words, worst_case_words
+from surgwf_ros.outputs.wording import (
+    RESUMED,
+    blocking_words,
+    clamp_words,
+    clock_words,
+    status_words,
+    worst_case_words,
+)
 from surgwf_ros.pringle.alerts import Priority
 from surgwf_ros.pringle.blocking import Blocking
 from surgwf_ros.pringle.limits import minutes
@@ -21,7 +28,7 @@ _NOTHING = "–"
 def state_line(workflow: WorkflowState, pringle: PringleState) -> str:
     parts = [workflow.reason, workflow.phase.name, workflow.task.name, f"clamp {clamp_words(pringle)}"]
     if pringle.blocking != Blocking.UNKNOWN:
-        parts.append(f"blocking {words(Blocking(pringle.blocking))}")
+        parts.append(f"blocking {blocking_words(pringle)}")
     if pringle.resumed:
         parts.append(RESUMED)
     return " | ".join(part for part in parts if part)
@@ -44,7 +51,7 @@ def _workflow_rows(workflow: WorkflowState) -> Iterator[Row]:
     if workflow.status == Status.OK:
         yield "video", Text("ok", "green")
     else:
-        yield "video", Text(f"{words(Status(workflow.status))}: {workflow.reason}", "yellow")
+        yield "video", Text(status_words(workflow.status, workflow.reason), "yellow")
     for level in LEVELS:
         label = getattr(workflow, level)
         if label.name:
@@ -59,14 +66,14 @@ def _clamp_rows(pringle: PringleState) -> Iterator[Row]:
     closed = pringle.clamp == Clamp.CLOSED
     clock = clamp_words(pringle).upper()
     if closed:
-        clock += f"  {minutes(pringle.clamp_elapsed_s)} of {minutes(pringle.clamp_limit_s)}"
+        clock += f"  {clock_words(pringle)}"
     elif pringle.cycle:
         clock += f"  reperfusion {minutes(pringle.reperfusion_s)}"
     clock += f"  (cycle {pringle.cycle}, {minutes(pringle.cumulative_s)} in all)"
     yield "clamp", Text(clock, "bold cyan" if closed else "")
     if worst_case := worst_case_words(pringle):
         yield "worst case", Text(worst_case, "yellow")
-    blocking = words(Blocking(pringle.blocking))
+    blocking = blocking_words(pringle)
     if pringle.blocking_reason:
         blocking += f": {pringle.blocking_reason}"
     yield "blocking", Text(blocking if closed else _NOTHING)

@@ -2,13 +2,19 @@
 
 from enum import Enum
 
+from surgwf_ros.case.workflow import Status
 from surgwf_ros.outputs import messages
 from surgwf_ros.pringle import state
+from surgwf_ros.pringle.blocking import Blocking
 from surgwf_ros.pringle.limits import minutes
 from surgwf_ros.pringle.record import Clamp
 
 PringleState = state.PringleState | messages.PringleState
 RESUMED = "resumed after a restart"
+WORST_CASE = "may have been on for"
+WAITING = "waiting for the monitor"
+SILENT = "the monitor is silent"
+NOT_SENT = "NOT SENT: the monitor is not answering"
 
 
 def words(value: Enum) -> str:
@@ -20,8 +26,22 @@ def clamp_words(pringle: PringleState) -> str:
     return "open, unconfirmed" if pringle.provisional else words(Clamp(pringle.clamp))
 
 
+def clock_words(pringle: PringleState) -> str:
+    """Give a running clock with its limit."""
+    return f"{minutes(pringle.clamp_elapsed_s)} of {minutes(pringle.clamp_limit_s)}"
+
+
+def blocking_words(pringle: PringleState) -> str:
+    return words(Blocking(pringle.blocking))
+
+
+def status_words(status: int, reason: str) -> str:
+    """Say why a frame has no labels."""
+    return f"{words(Status(status))}: {reason}"
+
+
 def worst_case_words(pringle: PringleState) -> str:
     """Say how long the clamp may have been on, if that is longer than its clock shows."""
     if pringle.worst_case_s <= pringle.clamp_elapsed_s:
         return ""
-    return f"may have been on for {minutes(pringle.worst_case_s)}"
+    return f"{WORST_CASE} {minutes(pringle.worst_case_s)}"

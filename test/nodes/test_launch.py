@@ -1,7 +1,10 @@
 """The launch files under the real `ros2 launch`, which comes only with a distribution."""
 
+import json
+import re
 import shutil
 import signal
+from urllib.request import urlopen
 
 import psutil
 import pytest
@@ -49,6 +52,20 @@ def test_replay_runs_in_its_own_namespace_and_ends(launched, clip):
 def test_bad_input_ends_the_launch(launched):
     launched.spawn([*LAUNCH, "monitor.launch.py", "model:=/no/such"]).wait(60)
     assert launched.log.count("/no/such is not a bundle") == 1
+
+
+@pytest.mark.parametrize("launched", ["/left"], indirect=True)
+def test_the_display_is_launched_on_request_and_follows_the_namespace(launched):
+    file = ROOT / "launch" / "monitor.launch.py"
+    launched.spawn(["ros2", "launch", file, "namespace:=left", "display:=true", "display_port:=0"])
+    address = until(lambda: re.search(r"Display: (\S+)\n", launched.log))[1]
+
+    def live_view():
+        with urlopen(f"{address}api/view") as response:
+            view = json.load(response)
+        return view["live"] and view
+
+    assert until(live_view)["rig"] == "/left"
 
 
 INCLUDING_TWICE = """

@@ -96,6 +96,7 @@ def test_bars_and_frame_rates_hardly_change_the_timeline(rig, camera, tmp_path):
 def test_the_demo_runs_with_no_terminal_and_writes_a_report(loaded, tmp_path):
     result = surgwf_process("demo", "--out", tmp_path, "--speed", 0, stdin=subprocess.DEVNULL, cwd=tmp_path)
     assert result.returncode == 0, result.stderr
+    assert "Display: http://127.0.0.1:" in result.stdout
     assert result.stdout.count("ALERT") == 1
     assert result.stdout.index("blocking effective") < result.stdout.index(
         "ALERT: Blocking looks ineffective"

@@ -1,0 +1,1 @@
+"""The theatre's web page and its server."""
