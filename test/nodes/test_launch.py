@@ -17,7 +17,8 @@ LAUNCH = ["ros2", "launch", "surgwf_ros"]
 
 
 @pytest.fixture
-def launched(ros, loaded, camera, tmp_path, request):
+def launched(ros, loaded, camera, tmp_path, monkeypatch, request):
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))  # No test resumes the case of another.
     rig = Rig(tmp_path, camera, request.param)
     yield rig
     rig.close()
