@@ -33,25 +33,27 @@ class LevelScores(TypedDict):
 
 def per_class(aligned: Aligned) -> dict[str, ClassScores]:
     """Score each class that is in the truth or the prediction. `accuracy` is one against the rest."""
-    from sklearn import metrics  # It takes a second to import, which a report with no labels need not wait.
-
+    # scikit-learn takes longer to import than `score` takes to read a test set. A test checks against it.
     names, codes = np.unique(np.concatenate([aligned.truth, aligned.predicted]), return_inverse=True)
     truth, predicted = np.split(codes, 2)
-    classes = np.flatnonzero(names != "")
-    options = {"labels": classes, "average": None, "sample_weight": aligned.weights, "zero_division": 0}
-    precision, recall, f1, support = metrics.precision_recall_fscore_support(truth, predicted, **options)
-    jaccard = metrics.jaccard_score(truth, predicted, **options)
+    support = np.bincount(truth, aligned.weights, len(names))
+    answered = np.bincount(predicted, aligned.weights, len(names))
+    hits = np.bincount(truth, aligned.weights * (truth == predicted), len(names))
     return {
         names[code]: {
-            "precision": 100 * float(precision[index]),
-            "recall": 100 * float(recall[index]),
-            "jaccard": 100 * float(jaccard[index]),
-            "f1": 100 * float(f1[index]),
+            "precision": _percent(hits[code], answered[code]),
+            "recall": _percent(hits[code], support[code]),
+            "jaccard": _percent(hits[code], support[code] + answered[code] - hits[code]),
+            "f1": _percent(2 * hits[code], support[code] + answered[code]),
             "accuracy": _percent_of_time((truth == code) == (predicted == code), aligned),
-            "support": float(support[index]),
+            "support": float(support[code]),
         }
-        for index, code in enumerate(classes)
+        for code in np.flatnonzero(names != "")
     }
+
+
+def _percent(part: float, whole: float) -> float:
+    return 100 * float(part / whole) if whole else 0.0
 
 
 def class_mean(classes: dict[str, ClassScores], name: str) -> float:

@@ -1,12 +1,15 @@
 import json
 from dataclasses import replace
 
+import numpy as np
 import pytest
+from sklearn import metrics
 from support import ROOT, surgwf
 
 from surgwf_ros.errors import InputError
+from surgwf_ros.evaluation.alignment import Aligned
 from surgwf_ros.evaluation.predictions import read_results
-from surgwf_ros.evaluation.scores import edit_score
+from surgwf_ros.evaluation.scores import edit_score, per_class
 from surgwf_ros.ontology import LEVELS
 from surgwf_ros.outputs.csv_tables import read_timeline_rows, timeline_writer
 from surgwf_ros.outputs.rows import RowLabel
@@ -78,6 +81,18 @@ def test_the_papers_tables_follow_their_definitions(score):
         100,
         100,
     ]
+
+
+def test_class_scores_are_scikit_learns():
+    random = np.random.default_rng(0)
+    truth = random.choice(np.array(["a", "b", "c"], object), 50)
+    predicted = random.choice(np.array(["", "a", "b", "d"], object), 50)
+    weights = random.random(50)
+    found = per_class(Aligned(weights.cumsum(), weights, truth, predicted, weights))
+    options = {"labels": list("abcd"), "average": None, "sample_weight": weights, "zero_division": 0}
+    for name in ("precision", "recall", "f1", "jaccard"):
+        expected = 100 * getattr(metrics, f"{name}_score")(truth, predicted, **options)
+        assert [found[label][name] for label in "abcd"] == pytest.approx(expected)
 
 
 def test_edit_score_is_levenshtein():
