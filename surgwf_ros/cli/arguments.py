@@ -38,10 +38,7 @@ def _out(parser: argparse.ArgumentParser, metavar: str = "DIR") -> None:
     parser.add_argument("--overwrite", action="store_true", help="replace earlier results there")
 
 
-def _recording(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "recording", type=Path, help="a bag, a video, or a folder of frames or of one operation's videos"
-    )
+def _recording_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--then",
         type=Path,
@@ -94,7 +91,8 @@ def _live(add: Any) -> None:
     new_case = add("new-case", "live.new_case", "close the monitor's case and start the next")
     new_case.add_argument("id", nargs="?", default="", metavar="ID", help="default: the date and time")
     replay = add("replay", "live.replay", "publish a recording as a camera")
-    _recording(replay)
+    replay.add_argument("recording", type=Path, help="a bag, a video or a folder of frames")
+    _recording_options(replay)
     replay.add_argument(
         "--speed", type=_at_least_zero, default=1.0, metavar="X", help="0 is as fast as possible"
     )
@@ -112,7 +110,14 @@ def _live(add: Any) -> None:
 
 def _offline(add: Any) -> None:
     analyze = add("analyze", "offline.analyze", "write a recording's timeline, alerts and report")
-    _recording(analyze)
+    analyze.add_argument(
+        "recordings",
+        type=Path,
+        nargs="+",
+        metavar="RECORDING",
+        help="a bag, a video or a folder of frames; several get a folder each",
+    )
+    _recording_options(analyze)
     _out(analyze)
     _pipeline(analyze, needs_model=False)
     analyze.add_argument("--stereo", help="the half of a stereo frame to use: left, right, top or bottom")

@@ -8,7 +8,8 @@ from collections.abc import Iterable
 from surgwf_ros.cli.options import settings
 from surgwf_ros.errors import InputError
 from surgwf_ros.inference.pipeline import Options, Pipeline
-from surgwf_ros.outputs.files import check_free
+from surgwf_ros.outputs.files import check_free, check_not_replaced
+from surgwf_ros.outputs.results import RESULT_NAMES, Extras
 from surgwf_ros.outputs.table import Table
 from surgwf_ros.pringle.limits import Limits
 
@@ -36,16 +37,15 @@ def analyze(arguments: Namespace) -> None:
     from surgwf_ros.data.labels.tracks import Hints
     from surgwf_ros.data.recordings.open import open_recording
     from surgwf_ros.evaluation import analyze as analysis
-    from surgwf_ros.outputs.results import Extras
 
     extras = Extras(bag=arguments.bag, overlay=arguments.overlay, cut=arguments.cut, images=arguments.images)
-    check_free(arguments.out, extras.names(), overwrite=arguments.overwrite)
-    written_labels = (arguments.out / "labels.csv").resolve()
-    if any(path.resolve() == written_labels for path in arguments.labels or ()):
-        raise InputError(f"the model's labels would replace {written_labels}; choose another --out")
-    recording = open_recording(
-        [arguments.recording, *arguments.then], topic=arguments.topic, fps=arguments.fps
-    )
+    if len(arguments.recordings) > 1:
+        _analyze_archive(arguments, extras)
+        return
+    parts = [*arguments.recordings, *arguments.then]
+    check_not_replaced([*parts, *(arguments.labels or ())], [arguments.out / name for name in RESULT_NAMES])
+    check_free(arguments.out, RESULT_NAMES, overwrite=arguments.overwrite)
+    recording = open_recording(parts, topic=arguments.topic, fps=arguments.fps)
     pipeline = Pipeline(settings(Options, arguments), offline=True)
     hints = Hints(arguments.fps, recording.path.name, later_parts=tuple(path.name for path in arguments.then))
     files = read_recording_labels(arguments.labels or (), recording, hints)
@@ -55,6 +55,26 @@ def analyze(arguments: Namespace) -> None:
         log.warning("no frame was labelled; the `reason` column of timeline.csv says why")
     written = [name for name in extras.names() if (arguments.out / name).exists()]
     print(f"Wrote {', '.join(written)} in {arguments.out}")
+
+
+def _analyze_archive(arguments: Namespace, extras: Extras) -> None:
+    from surgwf_ros.evaluation.archive import TABLE, analyze_archive
+
+    if arguments.then or arguments.labels:
+        raise InputError("--then and --labels belong to one recording, and several are given")
+    summaries = analyze_archive(
+        Pipeline(settings(Options, arguments), offline=True),
+        arguments.recordings,
+        arguments.out,
+        extras,
+        topic=arguments.topic,
+        fps=arguments.fps,
+        overwrite=arguments.overwrite,
+    )
+    failed = sum(summary.failed for summary in summaries)
+    print(f"Wrote {TABLE} and the results of {len(summaries) - failed} recordings in {arguments.out}")
+    if failed:
+        raise InputError(f"{failed} of {len(summaries)} recordings failed; {TABLE} says why")
 
 
 def evaluate(arguments: Namespace) -> None:

@@ -1,6 +1,7 @@
 """Read a prediction: a label file, a timeline.csv, or a bag of recorded workflow topics."""
 
 import logging
+from collections import defaultdict
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -19,7 +20,12 @@ log = logging.getLogger(__name__)
 def read_results(path: Path) -> Timeline | None:
     """Read what this product wrote. Return None for anything else, which is a label file."""
     if is_bag(path):
-        return _from_bag(path)
+        timelines = read_bag_cases(path)
+        if len(timelines) > 1:
+            raise InputError(
+                f"{path} holds the cases {', '.join(timelines)}; give a folder with a label file named after each"
+            )
+        return next(iter(timelines.values()), Timeline())
     if is_timeline(path):
         return _from_tables(path)
     return None
@@ -42,21 +48,23 @@ def _from_tables(path: Path) -> Timeline:
     return timeline.finish()
 
 
-def _from_bag(path: Path) -> Timeline:
+def read_bag_cases(path: Path) -> dict[str, Timeline]:
+    """Read each case of a bag that has any answered frame, by its id."""
     from surgwf_ros.data.recordings.bag import Bag  # It imports rosbags, which is slow.
 
     bag = Bag(path)
     topics = bag.topics(WORKFLOW_TYPE)
     if len(topics) != 1:
         raise InputError(f"{path} must hold one WorkflowState topic, and has {', '.join(topics) or 'none'}")
-    listener = Listener()
-    handlers: dict[str, Callable[[Any], None]] = {
-        WORKFLOW_TYPE: listener.on_workflow,
-        PRINGLE_TYPE: listener.on_pringle,
-        ALERT_TYPE: listener.on_alert,
+    handlers: dict[str, Callable[[Listener, Any], None]] = {
+        WORKFLOW_TYPE: Listener.on_workflow,
+        PRINGLE_TYPE: Listener.on_pringle,
+        ALERT_TYPE: Listener.on_alert,
     }
+    listeners: dict[str, Listener] = defaultdict(Listener)
     for _, message in bag.messages(bag.topics(*handlers)):
-        handlers[message.__msgtype__](message)
+        handlers[message.__msgtype__](listeners[message.case_id], message)
     for problem in bag.problems:
         log.warning("%s: %s", path, problem)
-    return listener.finish()
+    timelines = {case_id: listener.finish() for case_id, listener in listeners.items()}
+    return {case_id: timeline for case_id, timeline in timelines.items() if timeline.frame_times}

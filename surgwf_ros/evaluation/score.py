@@ -11,7 +11,7 @@ from surgwf_ros.data.labels.tracks import Hints, RawLabels, Track
 from surgwf_ros.errors import InputError
 from surgwf_ros.evaluation.comparison import Comparison
 from surgwf_ros.evaluation.metrics import Metrics, compute_metrics
-from surgwf_ros.evaluation.pairing import pair_files
+from surgwf_ros.evaluation.pairing import Prediction, pair_files
 from surgwf_ros.evaluation.predictions import as_timeline, read_results
 from surgwf_ros.ontology import HIERARCHY, LEVELS, Ontology, fold, load_ontology
 from surgwf_ros.outputs.timeline import Timeline
@@ -33,8 +33,8 @@ def score(
 ) -> Metrics:
     cases = []
     case_in: dict[str, str] = {}  # A case in each unit of time.
-    for name, (true_path, predicted_path) in pair_files(truth, predicted).items():
-        case, time_unit = _read_case(name, true_path, predicted_path, fps)
+    for name, (true_path, prediction) in pair_files(truth, predicted).items():
+        case, time_unit = _read_case(name, true_path, prediction, fps)
         cases.append(case)
         case_in[time_unit] = name
         if len(case_in) > 1:
@@ -49,20 +49,24 @@ def score(
     return compute_metrics(cases, ontology, limits, background) | {"delay_unit": time_unit}
 
 
-def _read_case(name: str, true_path: Path, predicted_path: Path, fps: float | None) -> tuple[Comparison, str]:
+def _read_case(
+    name: str, true_path: Path, prediction: Prediction, fps: float | None
+) -> tuple[Comparison, str]:
     """Return the case, and the unit of its times. With no fps, frame numbers stay as they are."""
     hints = Hints(fps, keep_frames=True)
     truth = read_file(true_path, hints)
-    timeline = read_results(predicted_path)
-    if timeline is None:
-        truth, predicted = align_frames([truth, read_file(predicted_path, hints)])
-        _refuse_mixed_units(truth, predicted.in_frames, predicted_path)
+    if isinstance(prediction, Path):
+        prediction = read_results(prediction) or prediction
+    if isinstance(prediction, Path):
+        truth, predicted = align_frames([truth, read_file(prediction, hints)])
+        _refuse_mixed_units(truth, predicted.in_frames, str(prediction))
         _check_unit(predicted, truth.end_s, fps)
         _check_unit(truth, predicted.end_s, fps)
         timeline = as_timeline(predicted)
     else:
+        timeline = prediction
         (truth,) = align_frames([truth])
-        _refuse_mixed_units(truth, False, predicted_path)
+        _refuse_mixed_units(truth, False, "the model's results")
         _check_unit(truth, timeline.end_s, fps)
     labels = resolve([truth], None)
     _close_open_ends(labels, _last_time_s(timeline))
@@ -79,9 +83,9 @@ def _check_unit(raw: RawLabels, other_end_s: float, fps: float | None) -> None:
         check_unit(raw, other_end_s)
 
 
-def _refuse_mixed_units(truth: RawLabels, prediction_in_frames: bool, predicted_path: Path) -> None:
+def _refuse_mixed_units(truth: RawLabels, prediction_in_frames: bool, prediction: str) -> None:
     if truth.in_frames != prediction_in_frames:
-        raise InputError(f"only one of {truth.path} and {predicted_path} counts frames; pass --fps")
+        raise InputError(f"only one of {truth.path} and {prediction} counts frames; pass --fps")
 
 
 def _last_time_s(timeline: Timeline) -> float:

@@ -1,5 +1,6 @@
 """Write result files without losing earlier ones."""
 
+import shutil
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -21,3 +22,21 @@ def check_free(folder: Path, names: Iterable[str], *, overwrite: bool) -> None:
         for path in (folder / name, partial_path(folder / name)):
             if path.exists():
                 raise InputError(f"{path} exists; pass --overwrite or choose another --out")
+
+
+def check_not_replaced(inputs: Iterable[Path], results: Iterable[Path]) -> None:
+    """Refuse a job whose results would replace what it reads."""
+    replaced = {path.resolve() for result in results for path in (result, partial_path(result))}
+    for path in inputs:
+        if replaced & {path.resolve(), *path.resolve().parents}:
+            raise InputError(f"the results would replace {path}; choose another --out")
+
+
+def remove_results(paths: Iterable[Path]) -> None:
+    """Remove an earlier run's results, complete or not, so that none is taken for this run's."""
+    for result in paths:
+        for path in (result, partial_path(result)):
+            if path.is_dir() and not path.is_symlink():
+                shutil.rmtree(path)
+            else:
+                path.unlink(missing_ok=True)

@@ -5,7 +5,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
-from surgwf_ros.outputs.files import partial_path
+from surgwf_ros.outputs.files import partial_path, remove_results
 from surgwf_ros.outputs.overlay import draw_overlay
 from surgwf_ros.outputs.report.snapshots import Snapshot, Snapshots
 from surgwf_ros.outputs.run import FrameResult, with_tables
@@ -30,6 +30,10 @@ class Extras:
         if self.cut:
             names.append("effective.mp4")
         return names
+
+
+RESULT_NAMES = tuple(Extras(bag=True, overlay=True, cut=True).names())
+_WRITTEN_AFTERWARDS = ("labels.csv", "report.html", "effective.mp4")
 
 
 def write_results(
@@ -61,4 +65,6 @@ def write_results(
                 snapshots.consider(state)
     if extras.overlay:
         partial_path(overlay_path).replace(overlay_path)
+    earlier = [name for name in RESULT_NAMES if name in _WRITTEN_AFTERWARDS or name not in extras.names()]
+    remove_results(folder / name for name in earlier)
     return snapshots.kept
