@@ -117,8 +117,9 @@ class RunningCase:
         """Take what was recognised in a frame."""
         self._step_towards(observation.time_s)
         self._latest = observation
-        for level, label in observation.workflow.labels.items():
+        if observation.workflow.labels or observation.evidence:
             self._record.active_s = observation.time_s
+        for level, label in observation.workflow.labels.items():
             if level in RECORDED_LEVELS:
                 self._record.labels[level] = label.name
         if self._watches_clamp:

@@ -91,7 +91,9 @@ def _live(add: Any) -> None:
     new_case = add("new-case", "live.new_case", "close the monitor's case and start the next")
     new_case.add_argument("id", nargs="?", default="", metavar="ID", help="default: the date and time")
     replay = add("replay", "live.replay", "publish a recording as a camera")
-    replay.add_argument("recording", type=Path, help="a bag, a video or a folder of frames")
+    replay.add_argument(
+        "recording", type=Path, help="a bag, a video, or a folder of frames or of one operation's videos"
+    )
     _recording_options(replay)
     replay.add_argument(
         "--speed", type=_at_least_zero, default=1.0, metavar="X", help="0 is as fast as possible"
@@ -115,7 +117,7 @@ def _offline(add: Any) -> None:
         type=Path,
         nargs="+",
         metavar="RECORDING",
-        help="a bag, a video or a folder of frames; several get a folder each",
+        help="a bag, a video, or a folder of frames or of one operation's videos; several get a folder each",
     )
     _recording_options(analyze)
     _out(analyze)
