@@ -36,6 +36,8 @@ def learn_forecast(dataset: Dataset, ontology: Ontology) -> Arrays:
 
 def replace_forecast(dataset: Dataset, bundle: Bundle, out: Path) -> Bundle:
     """Save a copy of the bundle whose forecast comes from this data set alone."""
+    # Before the labels, which take a while, so that these are the files that were just verified.
+    parts = {part: bundle.weights(part) for part in bundle.manifest.sha256}
     ontology = bundle.manifest.ontology
     check_ontology(dataset, ontology)
     level = forecast_level(ontology)
@@ -45,6 +47,5 @@ def replace_forecast(dataset: Dataset, bundle: Bundle, out: Path) -> Bundle:
             f"{dataset.path} gives the {level} of {len(tracks)} train or val cases, "
             f"and a forecast needs {FEWEST_CASES}"
         )
-    parts = {part: bundle.weights(part) for part in bundle.manifest.sha256}
     parts["statistics"] = {**bundle.statistics, **fit_forecast(tracks, ontology)}
     return save_bundle(out, bundle.manifest, parts)
