@@ -1,6 +1,6 @@
 """Drive the filter and the running case with a recogniser that errs, and count late alerts and needless ones.
 
-    python -m benchmarks.clamp_safety [--operations 200] [--first-seed 0] [--scales 1 2 0.5]
+    python -m benchmarks.clamp_safety [--operations 200] [--first-seed 1000] [--scales 1 2 0.5]
 
 There is no picture, so the liver's colour gives the monitor no help.
 """
@@ -171,7 +171,7 @@ def column(counts: Counter[tuple[str, str]]) -> dict[str, str]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--operations", type=int, default=200)
-    parser.add_argument("--first-seed", type=int, default=0)
+    parser.add_argument("--first-seed", type=int, default=1000)
     parser.add_argument("--scales", type=float, nargs="+", default=[1, 2, 0.5], help="of the error rates")
     arguments = parser.parse_args()
     seeds = range(arguments.first_seed, arguments.first_seed + arguments.operations)

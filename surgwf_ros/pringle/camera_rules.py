@@ -8,14 +8,13 @@ from surgwf_ros.pringle.limits import Limits
 from surgwf_ros.pringle.liver import Perfusion
 from surgwf_ros.pringle.manoeuvres import LONGEST_MANOEUVRE_S, Manoeuvre
 from surgwf_ros.pringle.phases import PhaseTrend
-from surgwf_ros.pringle.record import CaseRecord, Clamp, Cycle
+from surgwf_ros.pringle.record import BEAR_OUT_S, CaseRecord, Clamp, Cycle
 
 _OPEN_AFTER_S = 10.0  # Of other work, before an unknown clamp counts as open.
 _SAME_MANOEUVRE_S = 60.0  # Handling the clamp this soon after the last time is part of the same job.
 _SECOND_KNOTTING_S = 9.9  # Under a running clock, a shorter Knotting is far more often an error.
 _LONG_PAUSE_S = 60.0  # Under a running clock, a pause this long raises a question.
 _COLOUR_LAG_S = 90.0  # A liver has changed colour by this long after a manoeuvre.
-_BEAR_OUT_S = 120.0  # How long later evidence may still bear out a Releasing that was too weak to act on.
 _USUAL_SHARE = 0.8  # Most releases come after this share of the limit,
 _USUAL_RELEASE_ODDS = 0.05  # so a Releasing there is far less often an error.
 
@@ -80,6 +79,7 @@ class CameraRules:
 
     def _releasing_under_clock(self, manoeuvre: Manoeuvre, cycle: Cycle) -> None:
         self._phases.restart_pause()
+        cycle.release_sign_s = self._record.now_s
         if not manoeuvre.is_releasing:
             self._weak_releasing_s = self._record.now_s
             if (
@@ -150,7 +150,7 @@ class CameraRules:
             record.doubts.drop(Cause.BRIEF_KNOTTING)
         recovered = cycle.darkened and perfusion is Perfusion.PERFUSED
         releasing_seen = (
-            self._weak_releasing_s is not None and record.now_s - self._weak_releasing_s <= _BEAR_OUT_S
+            self._weak_releasing_s is not None and record.now_s - self._weak_releasing_s <= BEAR_OUT_S
         )
         if releasing_seen and (phases.paused or recovered) and not cycle.held_by_team:
             self._release(cycle, 0.0)
@@ -159,6 +159,7 @@ class CameraRules:
         finished = phases.role == "after" and phases.steady
         idle = phases.role is None and phases.role_s >= _LONG_PAUSE_S and not cycle.held_by_team
         if (finished or idle) and not self._stop_asked:
+            cycle.release_sign_s = record.now_s - phases.role_s
             self._ask_if_off(Cause.WORK_STOPPED)
         self._stop_asked = finished or idle
 
@@ -187,7 +188,7 @@ class CameraRules:
         if not (record.pauses_to_reperfuse and record.release_doubt and self._phases.role == "during"):
             return False
         early = record.cycles[-1].duration(record.now_s) < _USUAL_SHARE * self.limits.clamp_limit_s
-        return early and min(self._phases.role_s, record.reperfusion_s) >= _BEAR_OUT_S
+        return early and min(self._phases.role_s, record.reperfusion_s) >= BEAR_OUT_S
 
     def _dark_with_no_clock(self) -> None:
         record = self._record

@@ -58,8 +58,13 @@ def _of_cycle(record: CaseRecord, cycle: Cycle, limits: Limits, liver: LiverWatc
             Priority.HIGH, text, number, region=liver.region, colour_change=liver.colour_change
         )
     previous = record.finished_before(cycle)
-    if previous and previous.end_s is not None and cycle.start_confirmed and not cycle.start_is_worst_case:
-        pause_s = cycle.start_s - previous.end_s
+    if (
+        previous
+        and previous.released_s is not None
+        and cycle.start_confirmed
+        and not cycle.start_is_worst_case
+    ):
+        pause_s = cycle.start_s - previous.released_s
         if pause_s < limits.reperfusion_min_s:
             text = (
                 f"Reperfusion lasted {minutes(pause_s)}; the minimum is {minutes(limits.reperfusion_min_s)}."

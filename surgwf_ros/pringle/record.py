@@ -7,6 +7,10 @@ from surgwf_ros.pringle.alerts import AlertBoard
 from surgwf_ros.pringle.blocking import BlockingJudge
 from surgwf_ros.pringle.doubts import Cause, Doubt, Doubts
 
+BEAR_OUT_S = (
+    120.0  # How long later evidence may still bear out a sign of release that was too weak to act on.
+)
+
 
 class Clamp(IntEnum):
     UNKNOWN = 0
@@ -23,6 +27,14 @@ class Cycle:
     start_is_worst_case: bool = False  # The team confirmed the clamp, but nobody knows since when.
     held_by_team: bool = False  # The team said "on" unasked, so only the team stops this clock.
     darkened: bool = False  # The liver was seen ischaemic.
+    release_sign_s: float | None = None  # The last sign of a release that did not stop the clock.
+
+    @property
+    def released_s(self) -> float | None:
+        """The best estimate of when the clamp came off. The clock stops later on purpose."""
+        if self.end_s is None or self.release_sign_s is None:
+            return self.end_s
+        return self.release_sign_s if 0 <= self.end_s - self.release_sign_s <= BEAR_OUT_S else self.end_s
 
     def duration(self, now_s: float) -> float:
         end_s = now_s if self.end_s is None else self.end_s

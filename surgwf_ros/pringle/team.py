@@ -4,6 +4,7 @@ from surgwf_ros.pringle.doubts import Cause
 from surgwf_ros.pringle.record import CaseRecord, Clamp, Cycle
 
 _SOON_S = 60.0  # A liver does not recover in this time, and a slip of the finger is noticed within it.
+_SAME_START_S = 90.0  # A doubt is dated early on purpose, so one this near a start is about that start.
 _FALSE_START_S = 120.0  # After this, "off" is more likely a release than an answer about the start.
 
 
@@ -43,11 +44,15 @@ def clamp_off(record: CaseRecord, seconds_ago: float, *, resecting: bool) -> Non
 def _earliest_start_s(record: CaseRecord) -> float:
     """Return what a plain "on" dates from: now, unless it answers a question or denies a release."""
     asking = record.doubts.question is not None
-    denies_release = asking or record.running is None
+    known_start_s = record.running.start_s if record.running else record.now_s
     starts = [record.now_s]
     for doubt in record.doubts.open:
-        meant = doubt.asked or (denies_release and doubt.cause is Cause.PROVISIONAL_RELEASE)
-        if meant and doubt.on_since_s is not None:
+        if doubt.on_since_s is None:
+            continue
+        denies_release = doubt.cause is Cause.PROVISIONAL_RELEASE and record.running is None
+        # An answer to one question says nothing against an older doubt, and must not make that vanish.
+        is_older = asking and known_start_s - doubt.on_since_s > _SAME_START_S
+        if doubt.asked or denies_release or is_older:
             starts.append(doubt.on_since_s)
     if record.said_off_s is not None and record.now_s - record.said_off_s <= _SOON_S:
         starts.append(record.cycles[-1].start_s)

@@ -159,6 +159,17 @@ def test_on_in_answer_to_a_question_dates_from_the_earliest_start():
     assert (state.clamp_elapsed_s, state.active_alerts) == (pytest.approx(230), ())
 
 
+def test_on_in_answer_to_a_false_knotting_keeps_a_start_that_was_missed_before_it(theatre):
+    theatre.see(RELEASE, 10, PREPARE, 300, RESECT, 400, KNOT, 5, RESECT, 10)
+    theatre.case.set_clamp(True)
+    assert theatre.see().clamp_elapsed_s == pytest.approx(445, abs=2)
+
+
+def test_a_clock_that_stopped_late_makes_no_reperfusion_look_short(theatre):
+    theatre.see(RELEASE, 4, PREPARE, 310, KNOT, 15, RESECT, 10)
+    assert (theatre.see().cycle, theatre.raised()) == (2, [])
+
+
 def test_on_with_a_time_is_believed_over_the_question():
     theatre = Theatre(1)
     theatre.see(PREPARE, 100, RESECT, 200)
