@@ -1,6 +1,8 @@
 """Send the demo case, in real time, raw to one monitor and as H.264 to another, and compare their answers.
 
-python -m benchmarks.h264 [--fps 30] [--crf 23]
+python -m benchmarks.h264 [--fps 30] [--crf 23] [--follow-stamps] [--control]
+
+Each monitor picks its five frames a second by their arrival, so the two differ a little even with --control.
 """
 
 import argparse
@@ -83,7 +85,9 @@ def play(raw: Rig, h264: Rig, fps: int, crf: int) -> float:
     for number in range(int(camera.script.duration_s * fps)):
         rgb = camera.render(number / fps)
         image = image_message(rgb, header(number / fps, "camera"))
-        packet = CompressedImage(header=image.header, format="h264", data=array.array("B", encode(rgb)))
+        packet = image
+        if h264.camera.msg_type is CompressedImage:
+            packet = CompressedImage(header=image.header, format="h264", data=array.array("B", encode(rgb)))
         executor.spin_once(0)
         while (left_s := started_s + number / fps - time.monotonic()) > 0:
             executor.spin_once(left_s)
@@ -96,10 +100,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--fps", type=int, default=30)
     parser.add_argument("--crf", type=int, default=23, help="x264's quality; 23 is its default")
+    parser.add_argument("--follow-stamps", action="store_true", help="make both pick the same frames")
+    parser.add_argument("--control", action="store_true", help="send raw frames to both")
     arguments = parser.parse_args()
-    monitor = monitor_command({"device": "cpu"})
+    monitor = monitor_command({"device": "cpu", "follow_stamps": str(arguments.follow_stamps).lower()})
     with running(*monitor, "-r", "__ns:=/raw"), running(*monitor, "-r", "__ns:=/h264"), ros([]):
-        raw, h264 = Rig("/raw", Image), Rig("/h264", CompressedImage)
+        raw = Rig("/raw", Image)
+        h264 = Rig("/h264", Image if arguments.control else CompressedImage)
         times = np.arange(0, play(raw, h264, arguments.fps, arguments.crf), GRID_S)
     same: dict[str, Any] = {name: raw.at(name, times) == h264.at(name, times) for name in raw.answers}
     same["all at once"] = np.all(list(same.values()), axis=0)
