@@ -41,6 +41,7 @@ class Rig(Node):
     def __init__(self, namespace: str, message_type: type) -> None:
         super().__init__("rig", namespace=namespace)
         self.camera = self.create_publisher(message_type, "image", 100)
+        self.sends_packets = message_type is CompressedImage
         self.answers: dict[str, list[tuple[float, object]]] = {}
         self._stamp_s = 0.0
         self.create_subscription(WorkflowState, "workflow_state", self._on_workflow, latched(100))
@@ -86,7 +87,7 @@ def play(raw: Rig, h264: Rig, fps: int, crf: int) -> float:
         rgb = camera.render(number / fps)
         image = image_message(rgb, header(number / fps, "camera"))
         packet = image
-        if h264.camera.msg_type is CompressedImage:
+        if h264.sends_packets:
             packet = CompressedImage(header=image.header, format="h264", data=array.array("B", encode(rgb)))
         executor.spin_once(0)
         while (left_s := started_s + number / fps - time.monotonic()) > 0:
