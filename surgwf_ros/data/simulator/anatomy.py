@@ -11,10 +11,17 @@ WIDTH, HEIGHT = 960, 720
 SITES = {
     "T1": (250, 450), "T2": (240, 260), "T3": (470, 170), "T4": (750, 220), "T5": (720, 450),
     "T6": (450, 330), "T7": (550, 410), "T8": (600, 250), "T9": (450, 330), "T11": (630, 340),
-    "T12": (340, 370), "hilum": (440, 510),
+    "T12": (340, 370), "hilum": (440, 510), "edge": (490, 450),
 }  # fmt: skip
-_LIVER = [(130, 330), (190, 200), (450, 160), (730, 205), (810, 290), (710, 440), (470, 490), (230, 470)]
-_ISCHAEMIC_TINT = (0.58, 0.62, 0.85)  # Darker and bluer.
+# The outline has a fissure beside the line of transection, through which other tissue shows.
+_LIVER = [
+    (130, 330), (190, 200), (450, 160), (730, 205), (810, 290), (710, 440), (470, 490), (400, 480),
+    (415, 300), (320, 290), (290, 470), (230, 470),
+]  # fmt: skip
+_LIVER_COLOUR = (172, 74, 62)
+_LIVER_LIGHTNESS = (0.75, 1.2)  # One perfused liver is as dark as another that is blocked.
+_ISCHAEMIC_TINT = np.array([0.58, 0.62, 0.85])  # Darker and bluer.
+_ISCHAEMIC_DEPTH = (0.75, 1.15)  # Livers differ in how far they darken.
 Colour = tuple[float, float, float]
 Points = Sequence[tuple[float, float]] | np.ndarray
 
@@ -47,7 +54,9 @@ class Anatomy:
             mask, [(np.array(_LIVER) + random.normal(0, 6, (len(_LIVER), 2))).astype(np.int32)], (255,)
         )
         liver = cv2.blur(mask, (61, 61)) > 127
-        self._liver = self._mottled(np.array([172, 74, 62]) * random.uniform(0.94, 1.06, 3), 0.06)
+        own_colour = random.uniform(*_LIVER_LIGHTNESS) * random.uniform(0.88, 1.12, 3) * _LIVER_COLOUR
+        self._liver = self._mottled(own_colour, 0.06)
+        self._tint = _ISCHAEMIC_TINT ** random.uniform(*_ISCHAEMIC_DEPTH) * random.uniform(0.97, 1.03, 3)
         self._background = self._mottled(np.array([212, 140, 112]) * random.uniform(0.93, 1.07, 3), 0.1)
         self._mask = liver[..., None]
         for _ in range(50):
@@ -76,7 +85,7 @@ class Anatomy:
 
     def _compose(self, structures: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         opacity = np.minimum(1, structures.max(axis=2, keepdims=True) / 70)
-        worlds = (np.where(self._mask, self._liver * tint, self._background) for tint in (1, _ISCHAEMIC_TINT))
+        worlds = (np.where(self._mask, self._liver * tint, self._background) for tint in (1, self._tint))
         perfused, ischaemic = (
             (world * (1 - opacity) + structures).clip(0, 255).astype(np.uint8) for world in worlds
         )

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from surgwf_ros.data.simulator.anatomy import Colour, Points, patch, spot, stroke, tube
+from surgwf_ros.data.simulator.script import BURNING_VERBS
 
 _STEEL: Colour = (185, 188, 195)
 _DARK: Colour = (45, 45, 52)
@@ -62,7 +63,7 @@ _SHAPES: dict[str, tuple[Colour, int, list[tuple[Points, Colour, int]]]] = {
     ),
     "grasper": ((70, 60, 60), 14, [([(55, 0), (30, 0), (0, s * 7)], _STEEL, 7) for s in (-1, 1)]),
 }
-_ENERGY = ("dissect", "coagulate")
+_THREAD: Colour = (60, 150, 170)  # Near the colour of the tape.
 
 
 def draw_instrument(canvas: np.ndarray, name: str, tip: np.ndarray, angle: float) -> None:
@@ -75,13 +76,25 @@ def draw_instrument(canvas: np.ndarray, name: str, tip: np.ndarray, angle: float
 
 def draw_action(canvas: np.ndarray, verb: str, tip: np.ndarray, random: np.random.Generator) -> None:
     """Draw what shows that an instrument is acting: sparks under energy, and otherwise ooze."""
-    if verb in _ENERGY:
+    if verb in BURNING_VERBS:
         for ray in random.normal(0, 13, (9, 2)):
             stroke(canvas, np.array([tip, tip + ray]), (255, 240, 170), 2)
         spot(canvas, tip, (255, 250, 225), 7)
     else:
         for drop in random.normal(0, 11, (7, 2)):
             spot(canvas, tip + drop, (225, 20, 30), 4)
+
+
+def draw_suture(
+    canvas: np.ndarray, centre: np.ndarray, scale: float, tightness: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """Draw a loop of thread that closes as the tape does, and return where its knot and its tail are."""
+    angles = np.linspace(0, 2 * math.pi, 24)
+    radius = 8 + 30 * (1 - tightness)
+    loop = centre + scale * radius * np.stack([np.cos(angles), 0.6 * np.sin(angles)], 1)
+    tail = loop[0] + scale * (10 + 40 * tightness) * np.array([1, 0.4])
+    tube(canvas, np.vstack([loop, tail]), _THREAD, 4 * scale)
+    return loop[0], tail
 
 
 def draw_tourniquet(
