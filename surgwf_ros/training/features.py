@@ -70,7 +70,7 @@ class CaseFeatures:
 
 
 class FeatureCache:
-    """Keep `features` and `colours`, and any of `cells` and `picture` that `extras` names."""
+    """Keep `features` and `colours`, and any of `cells`, `thumbnail` and `picture` that `extras` names."""
 
     def __init__(self, root: Path, key: str, *, sample_hz: float, extras: tuple[str, ...] = ()) -> None:
         self._root = root
@@ -131,7 +131,7 @@ class FeatureCache:
         """Return what one frame adds to each file."""
         (encoded,) = features.frames.values()
         is_grey = features.condition is Condition.GREY
-        optional = {"cells": encoded.cells, "picture": encoded.picture}
+        optional = {"cells": encoded.cells, "thumbnail": features.view.thumbnail, "picture": encoded.picture}
         return {
             "times": np.array(time_s, np.float64),
             "geometry": np.array([*features.view.box, *features.view.source_size, is_grey], np.float32),

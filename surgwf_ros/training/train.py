@@ -93,7 +93,7 @@ class Training:
         root = self.scratch if plan.end_to_end else cache_dir("features")
         extras: tuple[str, ...] = ()
         if plan.has_boxes:
-            extras += ("cells",)
+            extras += ("cells", "thumbnail")
         if pictures:
             extras += ("picture",)
         cache = FeatureCache(root, encoder_key(spec, digest), sample_hz=plan.recipe.sample_hz, extras=extras)
