@@ -11,6 +11,7 @@ import numpy as np
 from safetensors.numpy import load_file, save_file
 
 from surgwf_ros.bundles.manifest import FORMAT_VERSION, Manifest
+from surgwf_ros.bundles.migrations import from_format_1
 from surgwf_ros.errors import InputError
 from surgwf_ros.resources import share
 from surgwf_ros.settings import read_yaml, validate
@@ -71,9 +72,11 @@ def _find_folder(name: str | Path) -> Path:
 
 def _read_manifest(path: Path) -> Manifest:
     values = read_yaml(path)
+    if values.get("format_version") == 1:
+        values = from_format_1(values)
     version = values.get("format_version")
     if version != FORMAT_VERSION:
-        raise InputError(f"{path}: format_version is {version}, and this release reads {FORMAT_VERSION}")
+        raise InputError(f"{path}: format_version is {version}, and this release reads 1 to {FORMAT_VERSION}")
     manifest = validate(Manifest, values, path)
     if not _REQUIRED_PARTS <= manifest.sha256.keys() <= _PARTS:
         raise InputError(f"{path} is damaged: sha256 must list heads and statistics")

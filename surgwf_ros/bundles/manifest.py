@@ -1,15 +1,18 @@
 """What bundle.yaml holds."""
 
 import hashlib
+from typing import Self
 
+import numpy as np
 import yaml
-from pydantic import Field
+from pydantic import Field, FiniteFloat, model_validator
 
 from surgwf_ros.networks.specs import EncoderSpec, HeadsSpec
 from surgwf_ros.ontology import Ontology
 from surgwf_ros.settings import Settings
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+_Triple = tuple[FiniteFloat, FiniteFloat, FiniteFloat]
 
 
 class FilterSpec(Settings):
@@ -25,6 +28,19 @@ class FilterSpec(Settings):
 class BlockingSpec(Settings):
     phases: tuple[int, ...]  # Those in which blocking was labelled. It is judged in no other.
     settle_s: float = Field(0.0, ge=0)  # How long after Knotting the network's verdict starts to count.
+
+
+class DarkeningSpec(Settings):
+    """How the liver's contrast with other tissue changes under a good clamp, in log RGB."""
+
+    shift: _Triple
+    noise: tuple[_Triple, _Triple, _Triple]  # The covariance of a clear frame's change.
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if not any(self.shift) or np.linalg.eigvalsh(self.noise).min() <= 0:
+            raise ValueError("shift must not be zero, and noise must be a covariance")
+        return self
 
 
 class SeenCase(Settings):
@@ -55,6 +71,7 @@ class Manifest(Settings):
     heads: HeadsSpec
     filter: FilterSpec
     blocking: BlockingSpec | None = None  # None unless both good and failed clamps were seen.
+    darkening: DarkeningSpec | None = None  # With it, colour judges blocking. Without it, the network does.
     gated: bool = False  # Whether both effective and under-effective frames were seen.
     calibration: dict[str, tuple[float, float]] = Field(default_factory=dict)  # Scale and offset of log odds.
     domain_threshold: float | None = None

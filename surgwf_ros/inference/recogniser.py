@@ -1,5 +1,7 @@
 """One bundle at work on one case."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from surgwf_ros.bundles.bundle import Bundle
@@ -9,11 +11,16 @@ from surgwf_ros.frames.view import Box, View
 from surgwf_ros.inference.decoder import Decoder
 from surgwf_ros.inference.domain import Domain
 from surgwf_ros.inference.history import History, Window
+from surgwf_ros.inference.look import measure_light, measure_look
+from surgwf_ros.inference.region import region_probability
 from surgwf_ros.inference.two_rate import TwoRateHistory
 from surgwf_ros.inference.window import GridHistory
 from surgwf_ros.networks.families import Sampling
-from surgwf_ros.pringle.evidence import Evidence, Region, RegionSource
+from surgwf_ros.pringle.darkening import DarkeningScale
+from surgwf_ros.pringle.evidence import Evidence, Look, Region, RegionSource
 from surgwf_ros.runtimes.encoding import Encoded, Runner
+
+_NO_BLOCKING_HEAD = "the model has no blocking head: it has not seen both good and failed clamps"
 
 
 def _make_history(bundle: Bundle) -> History:
@@ -36,6 +43,8 @@ class Recogniser:
         self._domain = Domain(bundle.statistics) if bundle.validated else None
         self._history = _make_history(bundle)
         self._decoder = Decoder(manifest, bundle.statistics)
+        self._region_weights = bundle.statistics.get("region")
+        self._darkening = DarkeningScale(manifest.darkening) if manifest.darkening else None
         self._region_source = RegionSource.LEARNED if "region" in bundle.statistics else RegionSource.FIXED
         self._out_of_domain_reason = f"the view is unlike the training data of {bundle.folder.name}"
         if manifest.training.simulated:
@@ -60,7 +69,10 @@ class Recogniser:
         self._history.record_phase(phase.id)
         if self.manifest.ontology.clamp is None:
             return workflow, None
-        return workflow, self._clamp_evidence(time_s, phase, view, window, condition)
+        evidence = self._clamp_evidence(time_s, phase, condition)
+        if condition is not Condition.GREY:
+            evidence = self._with_colour(evidence, phase, view, frame, window)
+        return workflow, evidence
 
     def _in_domain(self, frame: Encoded) -> bool:
         if self._domain is None:
@@ -74,24 +86,33 @@ class Recogniser:
         if not all(np.isfinite(logits).all() for logits in self.logits.values()):
             raise FloatingPointError("the network's output is not finite")
 
-    def _clamp_evidence(
-        self, time_s: float, phase: Label, view: View, window: Window, condition: Condition
-    ) -> Evidence:
+    def _clamp_evidence(self, time_s: float, phase: Label, condition: Condition) -> Evidence:
         blocking = self.manifest.blocking
-        ineffective = None
-        region = None
-        if condition is not Condition.GREY:  # Both depend on colour.
-            ineffective = self._decoder.ineffective(phase.id, self.logits["blocking"])
-            region = Region(self._region_source, view.to_source(window.box), tuple(window.colour.tolist()))
         return Evidence(
             role=self.manifest.ontology.roles.get(phase.id),
             confidence=phase.confidence,
-            ineffective=ineffective,
-            no_verdict=condition.value if blocking else "the model has not seen both good and failed clamps",
+            no_verdict=condition.value if blocking else _NO_BLOCKING_HEAD,
             settle_s=blocking.settle_s if blocking else 0.0,
-            region=region,
             lag_s=self._track_manoeuvre(time_s),
             spacing_s=self._spacing_s,
+            darkening=self._darkening,
+        )
+
+    def _with_colour(
+        self, evidence: Evidence, phase: Label, view: View, frame: Encoded, window: Window
+    ) -> Evidence:
+        """Add all that a grey picture cannot show."""
+        look: Look | str = ""
+        if self._region_weights is not None:
+            probability = region_probability(frame.cells, frame.colours, self._region_weights)
+            look = measure_look(view.thumbnail, probability)
+        return replace(
+            evidence,
+            ineffective=self._decoder.ineffective(phase.id, self.logits["blocking"]),
+            region=Region(self._region_source, view.to_source(window.box), tuple(window.colour.tolist())),
+            look=look if isinstance(look, Look) else None,
+            no_look=look if isinstance(look, str) else "",
+            light=measure_light(view.thumbnail),
         )
 
     def _track_manoeuvre(self, time_s: float) -> float:

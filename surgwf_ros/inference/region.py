@@ -16,13 +16,17 @@ def cell_inputs(cells: np.ndarray, colours: np.ndarray) -> np.ndarray:
     return np.concatenate([cells, colours / 255], axis=-1).reshape(GRID * GRID, -1)
 
 
+def region_probability(cells: np.ndarray, colours: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Return how likely each cell is to lie in the region, (GRID, GRID)."""
+    logits = (cell_inputs(cells, colours) @ weights[:-1] + weights[-1]).reshape(GRID, GRID)
+    return 0.5 + 0.5 * np.tanh(logits / 2)  # A sigmoid that cannot overflow.
+
+
 def locate(cells: np.ndarray, colours: np.ndarray, weights: np.ndarray | None) -> tuple[Box, np.ndarray]:
     """Return the region's box in the view, and its colour. With no `weights` it is the whole lit view."""
     heat = (brightness(colours) > DARK) + _UNLIT_WEIGHT
     if weights is not None:
-        logits = (cell_inputs(cells, colours) @ weights[:-1] + weights[-1]).reshape(GRID, GRID)
-        probability = 0.5 + 0.5 * np.tanh(logits / 2)  # A sigmoid that cannot overflow.
-        heat = heat * probability**2 + _LEAST_WEIGHT
+        heat = heat * region_probability(cells, colours, weights) ** 2 + _LEAST_WEIGHT
     heat = heat / heat.sum()
     colour = heat.reshape(-1) @ colours.reshape(-1, 3)
     if weights is None:

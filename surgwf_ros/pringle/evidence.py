@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from enum import IntEnum
 
 from surgwf_ros.frames.view import Box
+from surgwf_ros.pringle.darkening import DarkeningScale
 
 Colour = tuple[float, float, float]
 
@@ -24,6 +25,14 @@ class Region:
 
 
 @dataclass(frozen=True)
+class Look:
+    """The liver beside the commonest other tissue in view, in log RGB."""
+
+    contrast: Colour  # The liver less the reference. Exposure and white balance cancel in it.
+    reference: Colour
+
+
+@dataclass(frozen=True)
 class Evidence:
     role: str | None  # The phase's field in the ontology's `clamp`, if it has one.
     confidence: float = 1.0
@@ -33,3 +42,7 @@ class Evidence:
     region: Region | None = None
     lag_s: float = 0.0  # How long the unfiltered network has been seeing a manoeuvre.
     spacing_s: float = 1.0  # How far apart frames are expected.
+    look: Look | None = None
+    no_look: str = ""  # Why this frame has none. Empty if the model cannot find the liver at all.
+    darkening: DarkeningScale | None = None  # With it, `look` decides the verdict, and not `ineffective`.
+    light: float | None = None  # How bright the well-lit part of the view is.

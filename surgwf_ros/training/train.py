@@ -18,6 +18,7 @@ from surgwf_ros.training import statistics
 from surgwf_ros.training.compiling import compile_checked
 from surgwf_ros.training.confidence import HeldOutAnswers
 from surgwf_ros.training.corpus import Corpus, Sampler
+from surgwf_ros.training.darkening import fit_darkening
 from surgwf_ros.training.features import CaseFeatures, FeatureCache
 from surgwf_ros.training.forecast import learn_forecast
 from surgwf_ros.training.held_out import HeldOutCase, choose_share
@@ -173,6 +174,8 @@ class Training:
             "domain_threshold": statistics.domain_threshold(corpus.cases, plan.domain_folds),
             "training": manifest.training.model_copy(update={"probe_shares": shares}),
         }
+        if "region" in self.statistics:
+            fitted["darkening"] = fit_darkening(corpus.cases, manifest, self.statistics["region"])
         dynamics = statistics.fit_dynamics(corpus, plan.train, manifest)
         domain = statistics.fit_domain(corpus.cases)
         parts = {

@@ -134,10 +134,9 @@ class Script:
         site = self.ontology.tasks[task].code
         for choice in self._random.permutation(len(paths))[:count]:
             path = paths[choice]
+            place = site
             if site == "T10":  # This task returns to the ligaments.
                 place = "T1" if self.triplet(path)[2] == "round_ligament" else "T5"
-            else:
-                place = site
             hovering = path if self._random.random() < 0.5 else None
             self._add(self._random.uniform(3, 8), phase, place, hovering=hovering)
             self._add(self._random.uniform(10, 22), phase, place, path)
