@@ -28,7 +28,7 @@ benchmark: $(READY)
 	$(RUN) python -m benchmarks.speed $(CLIP)
 
 demo-model: $(READY)
-	$(RUN) surgwf simulate --out out/simulated --seed 0 --cases 18 --fps 1 --overwrite
+	$(RUN) surgwf simulate --out out/simulated --seed 0 --cases 24 --fps 1 --overwrite
 	$(RUN) surgwf train out/simulated/dataset.yaml --out models/demo --overwrite
 
 $(READY): $(BUILD_INPUTS)

@@ -1,9 +1,12 @@
+import numpy as np
 import pytest
 from support import surgwf
 
 from surgwf_ros.data.loading import load_dataset
 from surgwf_ros.data.simulator.camera import Camera
-from surgwf_ros.data.simulator.script import Script
+from surgwf_ros.data.simulator.conditions import Blood, Smoke
+from surgwf_ros.data.simulator.export import true_labels
+from surgwf_ros.data.simulator.script import Decoy, Script
 from surgwf_ros.errors import InputError
 
 
@@ -41,3 +44,34 @@ def test_simulate_writes_a_data_set_that_loads(tmp_path):
     assert dataset.cases[0].boxes
     with pytest.raises(InputError, match="--overwrite"):
         surgwf("simulate", "--out", tmp_path)
+
+
+def test_the_light_changes_by_up_to_40_percent_and_so_does_its_balance():
+    camera = Camera(Script(2))
+    gains = np.array([camera.lighting.gains(time_s) for time_s in range(int(camera.script.duration_s))])
+    assert gains.mean(1).min() < 0.7 and gains.mean(1).max() > 1.3
+    assert np.ptp(gains[:, 0] / gains[:, 2]) > 0.1
+
+
+def test_smoke_and_blood_come_and_go():
+    script, clear = Script(2), np.full((288, 384, 3), 100, np.uint8)
+    whole_world = np.array([[0.4, 0, 0], [0, 0.4, 0]])
+    smoke, blood, times = Smoke(script), Blood(script), range(0, int(script.duration_s), 5)
+    assert 0.05 < np.mean([smoke.draw(clear, time_s).mean() > 105 for time_s in times]) < 0.4
+    assert 0.05 < np.mean([blood.draw(clear, time_s, whole_world).min() < 80 for time_s in times]) < 0.4
+
+
+def test_decoys_are_labelled_as_resection_and_leave_the_clamp_as_it_was():
+    seen = set()
+    for script in map(Script, range(4)):
+        labels = true_labels(script)
+        for scene in (scene for scene in script.scenes if scene.decoy):
+            seen.add(scene.decoy)
+            middle_s = (scene.start_s + scene.end_s) / 2
+            phase, activity = (labels[level].at(np.array([middle_s]))[0] for level in ("phase", "activity"))
+            assert phase == "Resecting"
+            assert ("suture" in activity) == (scene.decoy is Decoy.SUTURE)
+            assert script.tightness(scene.end_s) == pytest.approx(script.tightness(scene.start_s - 0.01))
+            if scene.decoy is Decoy.ADJUSTMENT:
+                assert 0.5 < script.tightness(middle_s) < 0.9
+    assert seen == set(Decoy)
