@@ -7,7 +7,7 @@ import numpy as np
 import yaml
 from pydantic import Field, FiniteFloat, model_validator
 
-from surgwf_ros.networks.specs import EncoderSpec, HeadsSpec
+from surgwf_ros.networks.specs import EncoderSpec, Extensible, HeadsSpec
 from surgwf_ros.ontology import Ontology
 from surgwf_ros.settings import Settings
 
@@ -61,7 +61,9 @@ class Provenance(Settings):
     cases: tuple[SeenCase, ...] = ()
 
 
-class Manifest(Settings):
+class Manifest(Extensible):
+    later_keys = ("darkening",)
+
     format_version: int = FORMAT_VERSION
     training: Provenance
     scores: dict[str, float] = Field(default_factory=dict)  # On held-out cases, in percent.
@@ -80,7 +82,8 @@ class Manifest(Settings):
 
     def digest(self) -> str:
         """Hash the stored keys and values. Through `sha256`, that covers the weights too."""
-        return hashlib.sha256(self.model_dump_json(by_alias=True).encode()).hexdigest()
+        unversioned = self.model_copy(update={"format_version": 1})  # A migration must not rename a model.
+        return hashlib.sha256(unversioned.model_dump_json(by_alias=True).encode()).hexdigest()
 
     def to_yaml(self) -> str:
         values = self.model_dump(mode="json", by_alias=True)
