@@ -24,6 +24,7 @@ from surgwf_ros.pringle.perfusion import Perfusion
 FIRST_SEED = 700_000  # Neither trained nor tuned on.
 CLAMPED_S = (90, 150)
 REPERFUSION_S = (60, 100)
+PREPARATION_S = 120.0  # Watched before the first Knotting, for the baseline.
 AFTERMATH_S = 45.0  # Watched after the last release, for the colour's return.
 DARK = 0.5  # The simulator's ischaemia above which the liver is plainly blocked.
 
@@ -73,7 +74,8 @@ def make_script(seed: int) -> Script:
 def watch(pipeline: Pipeline, script: Script) -> Iterator[Sample]:
     pipeline.new_case()
     camera = Camera(script)
-    times = np.arange(0, script.cycles[-1].end_s + AFTERMATH_S, 1 / pipeline.options.rate_hz).tolist()
+    first_s = max(0.0, script.cycles[0].start_s - PREPARATION_S)
+    times = np.arange(first_s, script.cycles[-1].end_s + AFTERMATH_S, 1 / pipeline.options.rate_hz).tolist()
     for state in pipeline.process_all((time_s, camera.render(time_s)) for time_s in times):
         time_s = state.observation.time_s
         alerted = any(alert.kind is Kind.BLOCKING_INEFFECTIVE for alert in state.pringle.active_alerts)

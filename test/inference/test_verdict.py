@@ -45,11 +45,25 @@ def verdicts(states):
     [
         (False, 0.75, Blocking.INEFFECTIVE),
         (False, (0.8, 0.85, 1.0), Blocking.INEFFECTIVE),
-        (True, 1.2, Blocking.EFFECTIVE),
+        (True, 0.75, Blocking.EFFECTIVE),
     ],
 )
 def test_a_change_of_light_after_knotting_changes_no_verdict(pipeline, effective, light, verdict):
     assert verdicts(clamp(pipeline, effective=effective, light=light)) == {verdict}
+
+
+def test_a_clipped_picture_gives_no_verdict_and_says_why(pipeline):
+    states = clamp(pipeline, effective=True, light=1.2)  # The simulator's own light is near its brightest.
+    assert verdicts(states) == set()
+    assert "too bright" in states[-1].pringle.blocking_reason
+
+
+def test_the_demo_shows_a_good_clamp_and_then_a_failed_one(pipeline, camera):
+    good, failed = camera.script.cycles
+    times = np.arange(good.start_s - 60, failed.release_s).tolist()
+    states = [pipeline.process(camera.render(time_s), time_s) for time_s in times]
+    by_cycle = [verdicts(state for state in states if state.pringle.cycle == cycle) for cycle in (1, 2)]
+    assert by_cycle == [{Blocking.EFFECTIVE}, {Blocking.INEFFECTIVE}]
 
 
 def test_a_format_1_bundle_keeps_its_labels_and_is_not_fooled_by_dimming(format_1, pipeline):

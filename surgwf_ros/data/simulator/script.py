@@ -175,4 +175,4 @@ class Script:
 
 def demo_script() -> Script:
     """Return the case that `surgwf demo` shows: a good clamp, then a failed one."""
-    return Script(9000, [Plan(110, 50, effective=True), Plan(90, 0, effective=False)])
+    return Script(9000, [Plan(140, 50, effective=True), Plan(90, 0, effective=False)])
