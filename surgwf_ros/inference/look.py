@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from surgwf_ros.frames.clusters import commonest, hues, middle, near
+from surgwf_ros.frames.hues import Hues
 from surgwf_ros.frames.view import DARK, brightness
 from surgwf_ros.pringle.evidence import Look
 
@@ -28,25 +28,30 @@ def measure_look(thumbnail: np.ndarray, probability: np.ndarray) -> Look | str:
     pixels = thumbnail.reshape(-1, 3)
     least = _LEAST_SHARE * len(pixels)
     lit = brightness(pixels) > DARK
-    colours = _LOGS[pixels]
-    hue = hues(colours)
+    hues = Hues(cv2.LUT(pixels, _LOGS), _TISSUE_RADIUS)
     likely = cv2.resize(probability, thumbnail.shape[1::-1]).ravel()
 
-    liver_hue = commonest(hue, lit * likely**2, _TISSUE_RADIUS)
-    liver = lit & near(hue, liver_hue, _TISSUE_RADIUS)
-    if np.count_nonzero(liver) < least:
+    from_liver = hues.distances_from_commonest(lit * likely**2)
+    is_liver = lit & (from_liver <= _TISSUE_RADIUS)
+    liver = pixels.compress(is_liver, axis=0)
+    if len(liver) < least:
         return NO_LIVER
-    others = lit & ~near(hue, liver_hue, 1.5 * _TISSUE_RADIUS)  # The margin keeps the liver's fringe out.
-    reference = others & near(hue, commonest(hue, others, _TISSUE_RADIUS), _TISSUE_RADIUS)
-    if np.count_nonzero(reference) < least:
+    is_other = lit & (from_liver > 1.5 * _TISSUE_RADIUS)  # The margin keeps the liver's fringe out.
+    is_reference = is_other & (hues.distances_from_commonest(is_other) <= _TISSUE_RADIUS)
+    reference = pixels.compress(is_reference, axis=0)
+    if len(reference) < least:
         return NO_REFERENCE
-    if likely[liver].mean() < _REGION_LEAD * likely[reference].mean():
+    if likely.dot(is_liver) / len(liver) < _REGION_LEAD * likely.dot(is_reference) / len(reference):
         return NO_LIVER
-    if _is_clipped(pixels[liver]) or _is_clipped(pixels[reference]):
+    if _is_clipped(liver) or _is_clipped(reference):
         return CLIPPED
-    reference_colour = middle(colours[reference])
-    contrast = middle(colours[liver]) - reference_colour
+    reference_colour = _median_log(reference)
+    contrast = _median_log(liver) - reference_colour
     return Look(tuple(contrast.tolist()), tuple(reference_colour.tolist()))
+
+
+def _median_log(pixels: np.ndarray) -> np.ndarray:
+    return _LOGS.take(np.sort(pixels, axis=0, kind="stable")[len(pixels) // 2])  # Far quicker than np.median.
 
 
 def _is_clipped(pixels: np.ndarray) -> bool:

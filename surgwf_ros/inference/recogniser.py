@@ -112,7 +112,7 @@ class Recogniser:
             region=Region(self._region_source, view.to_source(window.box), tuple(window.colour.tolist())),
             look=look if isinstance(look, Look) else None,
             no_look=look if isinstance(look, str) else "",
-            light=measure_light(view.thumbnail),
+            light=None if self._darkening else measure_light(view.thumbnail),
         )
 
     def _track_manoeuvre(self, time_s: float) -> float:

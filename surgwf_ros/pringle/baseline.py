@@ -5,8 +5,8 @@ from collections import deque
 
 import numpy as np
 
-from surgwf_ros.frames.clusters import commonest, hues, middle, near
-from surgwf_ros.pringle.evidence import Look
+from surgwf_ros.frames.hues import Hues
+from surgwf_ros.pringle.evidence import Colour, Look
 
 _SAMPLE_EVERY_S = 0.9  # About one a second, whatever the frame rate.
 _KEPT_SAMPLES = 600
@@ -58,8 +58,11 @@ def _usual(looks: list[Look]) -> Look | None:
         return None
     contrasts = np.array([look.contrast for look in looks])
     references = np.array([look.reference for look in looks])
-    hue = hues(contrasts)
-    agreeing = near(hue, commonest(hue, np.ones(len(hue)), _AGREEMENT), _AGREEMENT)
+    agreeing = Hues(contrasts, _AGREEMENT).distances_from_commonest(np.ones(len(looks))) <= _AGREEMENT
     if np.count_nonzero(agreeing) < _LEAST_SAMPLES:
         return None
-    return Look(tuple(middle(contrasts[agreeing]).tolist()), tuple(middle(references[agreeing]).tolist()))
+    return Look(_median(contrasts[agreeing]), _median(references[agreeing]))
+
+
+def _median(colours: np.ndarray) -> Colour:
+    return tuple(np.sort(colours, axis=0)[len(colours) // 2].tolist())

@@ -45,4 +45,4 @@ class Evidence:
     look: Look | None = None
     no_look: str = ""  # Why this frame has none. Empty if the model cannot find the liver at all.
     darkening: DarkeningScale | None = None  # With it, `look` decides the verdict, and not `ineffective`.
-    light: float | None = None  # How bright the well-lit part of the view is.
+    light: float | None = None  # How bright the well-lit part of the view is, where a network judges.
