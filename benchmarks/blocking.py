@@ -24,8 +24,8 @@ from surgwf_ros.pringle.perfusion import Perfusion
 FIRST_SEED = 700_000  # Neither trained nor tuned on.
 CLAMPED_S = (90, 150)
 REPERFUSION_S = (60, 100)
-PREPARATION_S = 120.0  # Watched before the first Knotting, for the baseline.
-AFTERMATH_S = 45.0  # Watched after the last release, for the colour's return.
+PREPARATION_S = 90.0  # Watched before the first Knotting, for the baseline.
+AFTERMATH_S = 40.0  # Watched after the last release, for the colour's return.
 DARK = 0.5  # The simulator's ischaemia above which the liver is plainly blocked.
 
 
