@@ -1,27 +1,32 @@
-format_version: 1
+format_version: 2
 training:
-  description: 15 simulated cases from dataset.yaml
+  description: 20 simulated cases from dataset.yaml
   simulated: true
   preset: default
   seed: 0
   probe_shares: {phase: 0.25, path: 0.25}
   cases:
-  - {id: sim-0-00, split: train, recording: e25561698f9a2807, labels: a83de60e23ccbd35}
-  - {id: sim-0-01, split: train, recording: d385a1e99dccfaba, labels: b179cb281e6655a8}
-  - {id: sim-0-02, split: train, recording: 56e560687d7b767e, labels: 64c3356e0c3b0e8e}
-  - {id: sim-0-03, split: train, recording: 16a45c8083f7d42f, labels: 4e6da72119fdee59}
-  - {id: sim-0-04, split: train, recording: c2eb2a26442374b2, labels: 859660088b0c8b0e}
-  - {id: sim-0-05, split: train, recording: 9b36a4b797c46da6, labels: 1339d3815df93009}
-  - {id: sim-0-06, split: train, recording: 4b8f504871be27f9, labels: 35041f428f1fea86}
-  - {id: sim-0-07, split: train, recording: 6b50f1453fa18b1c, labels: f644a90e2ee08363}
-  - {id: sim-0-08, split: train, recording: 4627bd7c53ea96d1, labels: b9512009e69458bf}
-  - {id: sim-0-09, split: train, recording: 60339231fcf98df1, labels: f81bfb820a234b80}
-  - {id: sim-0-10, split: train, recording: 3bc21ff66bb2cc7b, labels: 29e3db3fe8653602}
-  - {id: sim-0-11, split: train, recording: 410a48424def1192, labels: 748d65fac5f08df8}
-  - {id: sim-0-12, split: val, recording: c2c12fe8e34d66a1, labels: 541eada3389b1e41}
-  - {id: sim-0-13, split: val, recording: 3268a863f6d8471f, labels: b1c8e43b53cffb3e}
-  - {id: sim-0-14, split: val, recording: a9e80b8a76f679a9, labels: 3a79d77999f426bf}
-scores: {phase_accuracy: 99.4, step_accuracy: 99.8, task_accuracy: 99.0, activity_accuracy: 94.8, blocking_accuracy: 90.3}
+  - {id: sim-0-00, split: train, recording: df41e16371f419b9, labels: 135f18aa07e00b07}
+  - {id: sim-0-01, split: train, recording: 55dc802cf783b541, labels: 989418a64139e763}
+  - {id: sim-0-02, split: train, recording: ee4abc3051d8bcdf, labels: c291c8ebe308c735}
+  - {id: sim-0-03, split: train, recording: 7e2b898299745277, labels: 160c9812e5c325e3}
+  - {id: sim-0-04, split: train, recording: 075e89a16ac6e2c2, labels: a20b9968794f34aa}
+  - {id: sim-0-05, split: train, recording: 4b5890e46c42bc78, labels: c456d8a781148dfc}
+  - {id: sim-0-06, split: train, recording: c40f2315dd47d1f9, labels: 5aaf50e441cc2c8f}
+  - {id: sim-0-07, split: train, recording: aef1a7b53d7dee1f, labels: 7f852188ca602c40}
+  - {id: sim-0-08, split: train, recording: cb1b1a979d139872, labels: 1eb30fbd9cf8296a}
+  - {id: sim-0-09, split: train, recording: 861290464ba0503e, labels: 4be99b194040a0f4}
+  - {id: sim-0-10, split: train, recording: a7191bb69ff5657e, labels: d32f2135fb068ee7}
+  - {id: sim-0-11, split: train, recording: c2ed5bf9303914a3, labels: 0b6d142f60493886}
+  - {id: sim-0-12, split: train, recording: 3892300cc02bd0dc, labels: f281c49b183e5162}
+  - {id: sim-0-13, split: train, recording: 0eea8762f73ca46b, labels: 5cecb72df3b5515c}
+  - {id: sim-0-14, split: train, recording: db1990ad86197d08, labels: c390497642cfccca}
+  - {id: sim-0-15, split: train, recording: 51afa65d89d6974e, labels: f0a604270e784897}
+  - {id: sim-0-16, split: val, recording: 118743e69087cb62, labels: f8aa6810783bc429}
+  - {id: sim-0-17, split: val, recording: 452671971bf76d76, labels: 2f6b5c1e878c98cf}
+  - {id: sim-0-18, split: val, recording: cb904f0540bd53e8, labels: d5a25d58ecafad67}
+  - {id: sim-0-19, split: val, recording: ea146991f98386a1, labels: e8cd703a5add0baf}
+scores: {phase_accuracy: 98.5, step_accuracy: 99.7, task_accuracy: 99.3, activity_accuracy: 98.4, blocking_accuracy: 94.2}
 encoder: {name: efficientnet_b0.ra_in1k, height: 256, width: 256, pooling: max, smooth: true}
 encoder_sha256: c4e8f1a0bfa3952c4f71ec90d377c56d97ace08977c4ddfb8cbaaaddb8bfe65c
 features: 1280
@@ -37,14 +42,20 @@ filter: {enabled: true, stages: 3, evidence: 1.35, doubt: 0.04, margin: 0.4, uns
 blocking:
   phases: [1, 2]
   settle_s: 30.0
+darkening:
+  shift: [-0.5636, -0.5254, -0.2072]
+  noise:
+  - [0.00833, 0.007721, 0.007064]
+  - [0.007721, 0.00897, 0.00731]
+  - [0.007064, 0.00731, 0.007951]
 gated: true
 calibration:
-  phase: [0.9964, -0.0039]
-  step: [0.997, -0.002]
-  task: [0.9722, -0.0108]
-  activity: [0.9888, -0.0373]
-  blocking: [0.7974, -0.0039]
-domain_threshold: 0.1860322903841733
+  phase: [0.9625, -0.0105]
+  step: [0.9945, -0.0012]
+  task: [0.9958, -0.0029]
+  activity: [1.009, -0.0005]
+  blocking: [0.9304, 0.0322]
+domain_threshold: 0.18893191367387768
 ontology:
   phases:
   - {name: Preparing, code: '', triplet: null}
@@ -186,4 +197,4 @@ ontology:
   - [S3, T10, AC4]
   - [S4, T11, AE1]
   - [S4, T12, AJ1]
-sha256: {heads: 5a9f2bf273b234310231cfee148ef769d730613685de969fa0cf5863a3c508a4, statistics: 94836a182f39b76eeec2b28a67c63ef7d59bd40d726f4ddb3b672c99ee813477}
+sha256: {heads: 6adf11a67fe786118732c1458b2aa9155c74e5e8dfda8f33a0525fdb0c0e52e2, statistics: 30b4560c268385f9f8b20ea9062d7db9ab5f92f2264df4de9ea2b947a33f0ff6}
