@@ -33,7 +33,7 @@ DARK = 0.5  # The simulator's ischaemia above which the liver is plainly blocked
 class Sample:
     time_s: float
     blocking: Blocking
-    alerted: bool
+    alert_onset_s: float | None  # Of the active blocking alert.
     perfusion: Perfusion
     ischaemia: float  # The truth, 0 to 1.
 
@@ -52,7 +52,19 @@ class Clamping:
 
     @property
     def alert_delay_s(self) -> float | None:
-        return next((sample.time_s - self.cycle.tight_s for sample in self.during if sample.alerted), None)
+        """An alert that still stands from the failed clamp before is not about this one."""
+        onsets = _onsets(self.during, since_s=self.cycle.start_s)
+        return min(onsets) - self.cycle.tight_s if onsets else None
+
+    @property
+    def alerted_after_release(self) -> bool:
+        return bool(_onsets(self.after, since_s=self.cycle.end_s))
+
+    @property
+    def inherited_alert(self) -> bool:
+        """Whether an earlier clamp's alert outlasted this one's Knotting."""
+        onsets = _onsets([sample for sample in self.during if sample.time_s > self.cycle.tight_s])
+        return any(onset_s < self.cycle.start_s for onset_s in onsets)
 
     @property
     def recovery_delay_s(self) -> float | None:
@@ -61,6 +73,11 @@ class Clamping:
             return None
         perfused = (sample for sample in self.after if sample.perfusion is Perfusion.PERFUSED)
         return next((sample.time_s - self.cycle.end_s for sample in perfused), None)
+
+
+def _onsets(samples: list[Sample], since_s: float = 0.0) -> list[float]:
+    onsets = (sample.alert_onset_s for sample in samples)
+    return [onset_s for onset_s in onsets if onset_s is not None and onset_s >= since_s]
 
 
 def make_script(seed: int) -> Script:
@@ -78,9 +95,10 @@ def watch(pipeline: Pipeline, script: Script) -> Iterator[Sample]:
     times = np.arange(first_s, script.cycles[-1].end_s + AFTERMATH_S, 1 / pipeline.options.rate_hz).tolist()
     for state in pipeline.process_all((time_s, camera.render(time_s)) for time_s in times):
         time_s = state.observation.time_s
-        alerted = any(alert.kind is Kind.BLOCKING_INEFFECTIVE for alert in state.pringle.active_alerts)
+        alerts = (alert for alert in state.pringle.active_alerts if alert.kind is Kind.BLOCKING_INEFFECTIVE)
+        onset_s = next((alert.onset_s for alert in alerts), None)
         perfusion = pipeline._case._monitor._liver.perfusion  # Only the clamp clock reads it.
-        yield Sample(time_s, state.pringle.blocking, alerted, perfusion, script.ischaemia(time_s))
+        yield Sample(time_s, state.pringle.blocking, onset_s, perfusion, script.ischaemia(time_s))
 
 
 def split(script: Script, samples: list[Sample]) -> Iterator[Clamping]:
@@ -110,7 +128,8 @@ def figures(clampings: list[Clamping]) -> list[tuple[str, str]]:
         ("Failed clamps ever called effective", count([c.called_effective for c in failed])),
         ("Failed clamps alerted, after Knotting ended", delays([c.alert_delay_s for c in failed])),
         ("Good clamps alerted", count([c.alert_delay_s is not None for c in good])),
-        ("Good clamps alerted after their release", count([any(s.alerted for s in c.after) for c in good])),
+        ("Good clamps alerted after their release", count([c.alerted_after_release for c in good])),
+        ("Good clamps under the last one's alert", count([c.inherited_alert for c in good])),
         ("Good clamps called effective", count([c.called_effective for c in good])),
         (
             "Frames of a blocked liver read perfused",
