@@ -197,4 +197,4 @@ ontology:
   - [S3, T10, AC4]
   - [S4, T11, AE1]
   - [S4, T12, AJ1]
-sha256: {heads: 6adf11a67fe786118732c1458b2aa9155c74e5e8dfda8f33a0525fdb0c0e52e2, statistics: 30b4560c268385f9f8b20ea9062d7db9ab5f92f2264df4de9ea2b947a33f0ff6}
+sha256: {heads: 6adf11a67fe786118732c1458b2aa9155c74e5e8dfda8f33a0525fdb0c0e52e2, statistics: ac7a3c68ed73c246ed3db55bd33576d4a37840ebb09f1cf41b2ded22793d6da2}

@@ -180,7 +180,8 @@ def _summary(record: CaseRecord) -> object:
         (record.id, record.model, record.clamp, record.set_by_team, record.said_off_s),
         (record.model_id, dict(record.limits), dict(record.labels)),
         (record.unclamped_resection, record.pauses_to_reperfuse),
-        [(c.start_s, c.end_s, c.held_by_team, c.darkened, c.blocking.verdict) for c in record.cycles],
+        [(c.start_s, c.end_s, c.held_by_team, c.darkened) for c in record.cycles],
+        [(c.blocking.verdict, c.blocking.failed, c.blocking.baseline is None) for c in record.cycles],
         [(doubt.id, doubt.weight, doubt.asked) for doubt in record.doubts.open],
         list(record.alerts.active.values()),
     )

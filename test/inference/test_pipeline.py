@@ -106,7 +106,7 @@ def test_unusable_frames_enter_no_history(pipeline, camera):
 
 def test_an_unseen_simulated_case_is_recognised(pipeline):
     script, timeline = (
-        Script(424242, [Plan(90, 40, effective=False), Plan(90, 0, effective=True)]),
+        Script(424243, [Plan(90, 40, effective=False), Plan(90, 0, effective=True)]),
         Timeline(detailed=True),
     )
     paths = {
