@@ -16,7 +16,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.accuracy import PHASES, folds
+from benchmarks.accuracy import PHASES, find_videos, folds
 from benchmarks.common import EncoderMemory, print_table
 from surgwf_ros.case.workflow import Label
 from surgwf_ros.data.dataset import CaseEntry, UnrecordedCase
@@ -111,7 +111,7 @@ def video_rows(folder: Path, training: Sequence[Track[str]]) -> dict[str, list[S
     memory = EncoderMemory()
     with tempfile.TemporaryDirectory() as scratch:
         out = Path(scratch, "bundle")
-        datasets = list(folds("cholec80", folder, Path(scratch)))
+        datasets = list(folds("cholec80", find_videos("cholec80", folder), None, Path(scratch)))
         entries = [
             CaseEntry(id=f"video{number:02}", labels=(Path("timelines.csv"),))
             for number in range(len(datasets) + 1, TRAINING_VIDEOS + 1)

@@ -33,3 +33,10 @@ float32 ineffective_probability -1.0
 string model_id           # name@hash of each bundle, comma-separated.
 bool validated            # False while a bundle's confidences and domain check are not fitted.
 float32 rate_hz           # The most frames that the monitor answers in a second of case time.
+
+# All that is more likely in view than not, the likeliest first. `id` indexes the list under `in_view` in bundle.yaml.
+# They are empty too while the frame is unanswered, and for a model that has not learned them.
+Label[] instruments
+Label[] triplets          # Each is named instrument,verb,target.
+
+string procedure          # The operation that the model was trained on; empty if it names none.

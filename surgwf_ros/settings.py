@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 import yaml
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, SerializerFunctionWrapHandler, ValidationError, model_serializer
 
 from surgwf_ros.errors import InputError
 
@@ -22,6 +22,21 @@ class Settings(BaseModel):
     model_config = ConfigDict(
         frozen=True, extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True, defer_build=True
     )
+
+
+class Extensible(Settings):
+    """Settings that have gained keys since bundles were first stored."""
+
+    # These are written only where they differ from their default, so that older bundles keep their ids.
+    later_keys: ClassVar[tuple[str, ...]] = ()
+
+    @model_serializer(mode="wrap")
+    def _omit_later_defaults(self, serialise: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        values = serialise(self)
+        for key in self.later_keys:
+            if getattr(self, key) == type(self).model_fields[key].get_default(call_default_factory=True):
+                values.pop(key, None)
+        return values
 
 
 def validate(model: type[ModelT], values: object, source: object) -> ModelT:

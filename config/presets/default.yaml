@@ -18,4 +18,5 @@ recipe:
   learning_rate: 0.001
   weight_decay: 0.05
   label_smoothing: 0.02
-  probe_shares: [0.25, 0.5, 0.75, 1.0]
+  probe_shares: [0.0, 0.25, 0.5, 0.75, 1.0]
+  evidence_factors: {phase: [0.5, 2], path: [3, 9, 27]}

@@ -13,6 +13,7 @@ from safetensors.numpy import load_file, save_file
 from surgwf_ros.bundles.manifest import FORMAT_VERSION, Manifest
 from surgwf_ros.bundles.migrations import from_format_1
 from surgwf_ros.errors import InputError
+from surgwf_ros.frames.palette import Palette
 from surgwf_ros.resources import share
 from surgwf_ros.settings import read_yaml, validate
 
@@ -36,6 +37,10 @@ class Bundle:
     @property
     def validated(self) -> bool:
         return self.manifest.domain_threshold is not None
+
+    @property
+    def palette(self) -> Palette:
+        return Palette(self.statistics.get("palette"))
 
     def weights(self, part: str) -> Arrays | None:
         return load_file(self.folder / f"{part}.safetensors") if part in self.manifest.sha256 else None

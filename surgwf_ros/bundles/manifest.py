@@ -7,9 +7,9 @@ import numpy as np
 import yaml
 from pydantic import Field, FiniteFloat, model_validator
 
-from surgwf_ros.networks.specs import EncoderSpec, Extensible, HeadsSpec
+from surgwf_ros.networks.specs import EncoderSpec, HeadsSpec
 from surgwf_ros.ontology import Ontology
-from surgwf_ros.settings import Settings
+from surgwf_ros.settings import Extensible, Settings
 
 FORMAT_VERSION = 2
 _Triple = tuple[FiniteFloat, FiniteFloat, FiniteFloat]
@@ -52,17 +52,25 @@ class SeenCase(Settings):
     labels: str
 
 
-class Provenance(Settings):
+class Provenance(Extensible):
+    later_keys = ("procedure", "held_out", "fold_sizes", "learning_curve")
+
     description: str
+    procedure: str = ""  # The operation that the cases show, for people.
     simulated: bool = False
     preset: str = ""
     seed: int = 0
     probe_shares: dict[str, float] = Field(default_factory=dict)  # For the record; the weights hold them.
+    held_out: dict[str, dict[str, float]] = Field(default_factory=dict)  # Accuracy by level and case.
+    fold_sizes: tuple[
+        int, ...
+    ] = ()  # How many cases each trial model had. None if the bundle itself was tried.
+    learning_curve: dict[str, dict[int, float]] = Field(default_factory=dict)  # By level and number of cases.
     cases: tuple[SeenCase, ...] = ()
 
 
 class Manifest(Extensible):
-    later_keys = ("darkening",)
+    later_keys = ("darkening", "filters", "in_view")
 
     format_version: int = FORMAT_VERSION
     training: Provenance
@@ -72,12 +80,16 @@ class Manifest(Extensible):
     features: int = Field(gt=0)
     heads: HeadsSpec
     filter: FilterSpec
+    # For `phase` or `path`, in place of `filter`.
+    filters: dict[str, FilterSpec] = Field(default_factory=dict)
     blocking: BlockingSpec | None = None  # None unless both good and failed clamps were seen.
     darkening: DarkeningSpec | None = None  # With it, colour judges blocking. Without it, the network does.
     gated: bool = False  # Whether both effective and under-effective frames were seen.
     calibration: dict[str, tuple[float, float]] = Field(default_factory=dict)  # Scale and offset of log odds.
     domain_threshold: float | None = None
     ontology: Ontology
+    # The classes of `instrument` and `triplet`.
+    in_view: dict[str, tuple[str, ...]] = Field(default_factory=dict)
     sha256: dict[str, str] = Field(default_factory=dict)  # Of heads, statistics and, if embedded, encoder.
 
     def digest(self) -> str:

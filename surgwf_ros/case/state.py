@@ -32,6 +32,7 @@ class Observation:
     view: View | None = None  # Only if it is known to be inside the body, and so safe to show.
     stage_s: dict[str, float] = field(default_factory=dict)
     source: FrameSource = field(default_factory=FrameSource)
+    procedure: str = ""  # The one that the models were trained on, if they name it.
 
 
 @dataclass(frozen=True)

@@ -33,6 +33,19 @@ UNKNOWN = Label()
 
 
 @dataclass(frozen=True)
+class InView:
+    """The probability of each instrument, or of each triplet. Several can be present at once."""
+
+    names: tuple[str, ...] = ()
+    probabilities: tuple[float, ...] = ()
+
+    def present(self) -> list[Label]:
+        """List those that are more likely present than not, the likeliest first."""
+        labels = [Label(index, self.names[index], p) for index, p in enumerate(self.probabilities) if p > 0.5]
+        return sorted(labels, key=lambda label: label.confidence, reverse=True)
+
+
+@dataclass(frozen=True)
 class Workflow:
     """The recognised fields of the WorkflowState message."""
 
@@ -42,6 +55,10 @@ class Workflow:
     triplet: tuple[str, str, str] = ("", "", "")
     effective: Effective = Effective.UNKNOWN
     forecast: Forecast | None = None  # It comes and goes with the label of its level.
+    in_view: dict[str, InView] = field(default_factory=dict)  # Under `instrument` and `triplet`, if known.
+
+    def present(self, kind: str) -> list[Label]:
+        return self.in_view[kind].present() if kind in self.in_view else []
 
     def label(self, level: str) -> Label:
         return self.labels.get(level, UNKNOWN)

@@ -183,6 +183,9 @@ def _training(add: Any) -> None:
     )
     train.add_argument("--seed", type=_whole, default=0, metavar="N")
     train.add_argument("--from", dest="source", metavar="BUNDLE", help="start from this bundle's weights")
+    train.add_argument(
+        "--procedure", default="", metavar="NAME", help="the operation, which displays will name"
+    )
     train.add_argument("--embed-encoder", action="store_true", help="make a bundle that needs no network")
     _device(train)
     imported = add(

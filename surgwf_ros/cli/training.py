@@ -5,24 +5,25 @@ from argparse import Namespace
 from surgwf_ros.bundles.bundle import Bundle, check_target, load_bundle
 from surgwf_ros.cli.options import settings
 from surgwf_ros.errors import InputError
+from surgwf_ros.training.findings import describe_findings
 
 # These bounds catch typing errors before they fill a disk.
 _MAX_CASES = 1000
 _MIN_FPS = 0.1
 _MAX_FPS = 120
 
+_LONGEST_PROCEDURE = 40
+
 
 def _announce(bundle: Bundle) -> None:
     manifest = bundle.manifest
     print(f"Wrote {bundle.folder}")
-    if manifest.scores:
-        scores = ", ".join(
-            f"{name.removesuffix('_accuracy')} {value}" for name, value in manifest.scores.items()
-        )
-        cases = "simulated cases" if manifest.training.simulated else "cases"
-        print(f"Accuracy on the answered frames of held-out {cases}: {scores}")
+    for line in describe_findings(manifest):
+        print(line)
     if manifest.ontology.clamp and not manifest.blocking:
         print("It gives no blocking verdict, because its training cases lack either good or failed clamps.")
+    if not (manifest.training.procedure or manifest.training.simulated):
+        print("Displays cannot say which procedure it knows. Name that with `surgwf train --procedure`.")
     if not bundle.validated:
         print("It is unvalidated: run `surgwf calibrate` on your own cases.")
 
@@ -46,6 +47,10 @@ def train(arguments: Namespace) -> None:
     from surgwf_ros.training.presets import load_preset
 
     check_target(arguments.out, overwrite=arguments.overwrite)
+    if len(arguments.procedure) > _LONGEST_PROCEDURE:
+        raise InputError(
+            f"--procedure may have {_LONGEST_PROCEDURE} characters, so that displays can show it"
+        )
     overrides = [f"recipe.mode={arguments.mode}"] if arguments.mode else []
     if arguments.steps is not None:
         overrides += [f"recipe.min_steps={arguments.steps}", f"recipe.max_steps={arguments.steps}"]
@@ -68,6 +73,7 @@ def train(arguments: Namespace) -> None:
         seed=arguments.seed,
         source=source,
         embed_encoder=arguments.embed_encoder,
+        procedure=arguments.procedure,
     )
     if bundle := Training(job).run():
         _announce(bundle)

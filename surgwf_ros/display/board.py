@@ -91,6 +91,8 @@ class Board:
             workflow = workflow_view(state, self._histories.get(state.case_id, {}), pringle.case_time_s)
             if state.recording_time_s >= 0:
                 notes.append("replayed video")
+            if state.procedure:
+                notes.append(f"model for {state.procedure}")
             if state.model_id and not state.validated:
                 notes.append("unvalidated model")
         forecast = self._forecast.get()

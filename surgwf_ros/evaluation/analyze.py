@@ -32,6 +32,7 @@ def analyze(
     if extras.cut:
         from surgwf_ros.outputs.cut import write_cut  # It imports PyAV, which is slow.
 
-        if not write_cut(recording, hindsight, out / "effective.mp4"):
+        palettes = [bundle.palette for bundle in pipeline.models.bundles]
+        if not write_cut(recording, hindsight, out / "effective.mp4", palettes):
             log.warning("no frame was effective, so there is no effective.mp4")
     return timeline

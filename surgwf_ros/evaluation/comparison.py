@@ -7,6 +7,7 @@ import numpy as np
 from surgwf_ros.data.labels.resolve import Labels
 from surgwf_ros.data.labels.tracks import Track
 from surgwf_ros.evaluation.alignment import Aligned, align, pieces
+from surgwf_ros.evaluation.presence_scores import FrameScores
 from surgwf_ros.ontology import HIERARCHY, LEVELS, TRIPLET, Ontology, Term
 from surgwf_ros.outputs.timeline import Timeline
 
@@ -19,6 +20,7 @@ class Comparison:
     truth: Labels
     timeline: Timeline
     hindsight: Labels = field(default_factory=dict, kw_only=True)
+    presence: dict[str, FrameScores] = field(default_factory=dict, kw_only=True)
 
     def with_hindsight(self) -> "Comparison":
         """Put hindsight's labels in place of the live ones."""

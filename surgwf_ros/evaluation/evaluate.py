@@ -2,20 +2,21 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from surgwf_ros.data.dataset import Case, Dataset
 from surgwf_ros.errors import InputError
 from surgwf_ros.evaluation.forecast_scores import has_timeline
 from surgwf_ros.evaluation.metrics import Metrics, compute_metrics
+from surgwf_ros.evaluation.presence_scores import PresenceRecord
 from surgwf_ros.evaluation.report import ReportCase, write_report
 from surgwf_ros.inference.models import Models
 from surgwf_ros.inference.pipeline import Pipeline
 from surgwf_ros.ontology import Ontology
 from surgwf_ros.outputs.hindsight import hindsight_tracks, write_labels
 from surgwf_ros.outputs.results import Extras, write_results
-from surgwf_ros.outputs.run import run
+from surgwf_ros.outputs.run import FrameResult, run
 from surgwf_ros.outputs.timeline import Timeline
 
 OUTPUTS = ("metrics.json", "report.html", "cases")
@@ -38,7 +39,7 @@ def evaluate(
     results = []
     for number, case in enumerate(cases, start=1):
         folder = out / "cases" / _folder_name(number, case.id)
-        results.append(_run_case(pipeline, case, folder, seen=case.id in seen, images=images))
+        results.append(run_case(pipeline, case, folder, seen=case.id in seen, images=images))
     metrics = {
         "model": pipeline.models.id,
         "split": split,
@@ -56,17 +57,34 @@ def _folder_name(number: int, case_id: str) -> str:
     return f"{number:02}-{safe_id[:_LONGEST_FOLDER_ID]}"
 
 
-def _run_case(pipeline: Pipeline, case: Case, folder: Path, *, seen: bool, images: bool) -> ReportCase:
+def run_case(
+    pipeline: Pipeline, case: Case, folder: Path, *, seen: bool = False, images: bool = False
+) -> ReportCase:
     recording = case.open()
     timeline = Timeline(detailed=True)
-    results = run(pipeline, recording, timeline, case.id, case.entry.stereo)
+    presence = PresenceRecord(pipeline.models.in_view)
+    results = _recording_presence(run(pipeline, recording, timeline, case.id, case.entry.stereo), presence)
     pictures = write_results(results, folder, Extras(images=images), pipeline.options.rate_hz)
     notes = list(recording.problems)
     if seen:
         notes.append("The model was trained on this case.")
     hindsight = hindsight_tracks(pipeline.hindsight, timeline)
     write_labels(folder / "labels.csv", hindsight, pipeline.models.ontology)
-    return ReportCase(case.id, case.labels, timeline, notes, pictures, hindsight=hindsight)
+    return ReportCase(
+        case.id,
+        case.labels,
+        timeline,
+        notes,
+        pictures,
+        hindsight=hindsight,
+        presence=presence.compare(case.presence),
+    )
+
+
+def _recording_presence(results: Iterator[FrameResult], record: PresenceRecord) -> Iterator[FrameResult]:
+    for result in results:
+        record.add(result.state.observation)
+        yield result
 
 
 def check_cases(dataset: Dataset, cases: Sequence[Case], models: Models, *, allow_seen: bool) -> list[str]:

@@ -10,6 +10,7 @@ from surgwf_ros.evaluation.alignment import Aligned
 from surgwf_ros.evaluation.comparison import Comparison
 from surgwf_ros.evaluation.forecast_scores import forecast_scores
 from surgwf_ros.evaluation.papers import paper_tables
+from surgwf_ros.evaluation.presence_scores import map_scores
 from surgwf_ros.evaluation.scores import level_scores
 from surgwf_ros.ontology import Ontology
 from surgwf_ros.pringle.limits import Limits
@@ -49,6 +50,8 @@ def compute_metrics(
         metrics["hindsight"] = {level: level_scores(aligned, background) for level, aligned in late.items()}
     if forecast := forecast_scores(cases):
         metrics["forecast"] = forecast
+    if precisions := map_scores([case.presence for case in cases]):
+        metrics["map"] = precisions
     # A prediction that came from a plain label file has no end, no cycles and no alerts.
     monitored = [case for case in cases if case.truth.get("phase") and case.timeline.end_s]
     if ontology and ontology.clamp and monitored:

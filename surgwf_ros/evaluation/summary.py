@@ -36,6 +36,9 @@ def summary_tables(metrics: Metrics) -> list[Table]:
         tables.append(_level_table(title, metrics["hindsight"], _HINDSIGHT_ROWS))
     if "forecast" in metrics:
         tables.append(forecast_table(metrics["forecast"]))
+    if precisions := metrics.get("map"):
+        row: list[Cell] = ["mAP", *map(_number, precisions.values())]
+        tables.append(Table(title="All that is in view, in percent", columns=["", *precisions], rows=[row]))
     if "alerts" in metrics:
         tables.append(_alert_table(metrics["alerts"]))
     return tables

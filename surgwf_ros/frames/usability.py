@@ -1,10 +1,12 @@
-"""Whether a view can show surgery at all. The rules need no training."""
+"""Whether a view can show surgery at all. Only colours other than red need training."""
 
+from collections.abc import Sequence
 from enum import Enum
 
 import cv2
 import numpy as np
 
+from surgwf_ros.frames.palette import Palette
 from surgwf_ros.frames.view import DARK, brightness
 
 FROZEN_AFTER_S = 2.0
@@ -25,6 +27,7 @@ class Condition(Enum):
 
     GOOD = ""
     GREY = "the picture is grey, and blocking is judged by colour"
+    NOT_RED = "the view does not have the colours of tissue in white light, by which blocking is judged"
     BLACK = "the picture is black"
     BLOWN_OUT = "the picture is blown out"
     OUT_OF_BODY = "the view shows no tissue: the endoscope seems to be outside the body"
@@ -32,10 +35,10 @@ class Condition(Enum):
 
     @property
     def usable(self) -> bool:
-        return self in (Condition.GOOD, Condition.GREY)
+        return self in (Condition.GOOD, Condition.GREY, Condition.NOT_RED)
 
 
-def judge(thumbnail: np.ndarray) -> Condition:
+def judge(thumbnail: np.ndarray, palettes: Sequence[Palette] = ()) -> Condition:
     """Judge one picture on its lit pixels, so that a circular mask does not count."""
     is_lit = brightness(thumbnail) > DARK
     lit = thumbnail[is_lit]
@@ -50,7 +53,8 @@ def judge(thumbnail: np.ndarray) -> Condition:
         return Condition.GREY
     middle = thumbnail[_MIDDLE, _MIDDLE]
     if _tissue_share(lit) < _MIN_TISSUE_SHARE and _tissue_share(middle) < _MIN_MIDDLE_TISSUE_SHARE:
-        return Condition.OUT_OF_BODY
+        is_learned = any(palette.accepts(thumbnail) for palette in palettes)
+        return Condition.NOT_RED if is_learned else Condition.OUT_OF_BODY
     return Condition.GOOD
 
 
@@ -62,7 +66,8 @@ def _tissue_share(pixels: np.ndarray) -> float:
 class ViewCheck:
     """Judge the views of one stream, which may also freeze."""
 
-    def __init__(self) -> None:
+    def __init__(self, palettes: Sequence[Palette] = ()) -> None:
+        self._palettes = palettes
         self._reference: np.ndarray | None = None  # The thumbnail at the last change.
         self._changed_s = 0.0
 
@@ -70,7 +75,7 @@ class ViewCheck:
         if self._reference is None or cv2.norm(thumbnail, self._reference, cv2.NORM_INF) > _FROZEN_LEVELS:
             self._reference = thumbnail
             self._changed_s = time_s
-        condition = judge(thumbnail)
+        condition = judge(thumbnail, self._palettes)
         if condition.usable and time_s - self._changed_s >= FROZEN_AFTER_S:
             return Condition.FROZEN
         return condition

@@ -23,7 +23,7 @@ def log_odds(probability: float) -> float:
 
 def make_filter(name: str, manifest: Manifest, statistics: Arrays) -> Filter:
     """Make the filter for `phase`, `path` or `gate`."""
-    spec = manifest.filter
+    spec = manifest.filters.get(name, manifest.filter)
     if name != "phase":  # Only phases have a typical length.
         spec = spec.model_copy(update={"stages": 1})
     if name == "gate":

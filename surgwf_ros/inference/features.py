@@ -2,7 +2,7 @@
 
 import time
 from collections import deque
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import NamedTuple
 
@@ -10,6 +10,7 @@ import numpy as np
 
 from surgwf_ros.errors import InputError
 from surgwf_ros.frames.decode import FrameError
+from surgwf_ros.frames.palette import Palette
 from surgwf_ros.frames.usability import Condition, ViewCheck
 from surgwf_ros.frames.view import Stereo, View, find_view
 from surgwf_ros.runtimes.encoding import Encoded, FrameEncoder
@@ -28,10 +29,12 @@ TimedFeatures = tuple[float, FrameFeatures | FrameError]
 
 
 class FeatureExtractor:
-    def __init__(self, encoders: Mapping[str, FrameEncoder], stereo: Stereo) -> None:
+    def __init__(
+        self, encoders: Mapping[str, FrameEncoder], stereo: Stereo, palettes: Sequence[Palette] = ()
+    ) -> None:
         self._encoders = encoders
         self._stereo = stereo
-        self._view_check = ViewCheck()
+        self._view_check = ViewCheck(palettes)
         self._last_s = -np.inf
 
     def extract(self, rgb: np.ndarray, time_s: float) -> FrameFeatures:

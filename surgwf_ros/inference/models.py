@@ -11,6 +11,7 @@ from surgwf_ros.inference.features import FeatureExtractor
 from surgwf_ros.inference.observer import Observer
 from surgwf_ros.inference.options import Options
 from surgwf_ros.inference.recogniser import Recogniser
+from surgwf_ros.networks.families import Sampling
 from surgwf_ros.ontology import Ontology, merge
 from surgwf_ros.runtimes.backends import Backend, encoder_key
 from surgwf_ros.runtimes.encoding import FrameEncoder, Runner
@@ -22,6 +23,7 @@ class ModelSummary:
     """What messages and logs say of the models. The default stands for none."""
 
     id: str = ""
+    procedure: str = ""
     device: str = ""
     validated: bool = False
     simulated: bool = False
@@ -43,9 +45,19 @@ class Models:
         levels = Counter(level for bundle in self.bundles for level in bundle.manifest.ontology.levels)
         if twice := [level for level, count in levels.items() if count > 1]:
             raise InputError(f"model: more than one of {options.model} answers the {twice[0]}; keep one")
+        two_rate = (bundle.manifest.heads.family.sampling is Sampling.TWO_RATE for bundle in self.bundles)
+        if options.region_box and not any(two_rate):
+            raise InputError(
+                "region_box is only for a bundle from import-pmnet; others find the region themselves"
+            )
         self.ontology = merge((bundle.manifest.ontology.model_dump() for bundle in self.bundles), "model")
         self.id = ",".join(bundle.id for bundle in self.bundles)
         self.validated = all(bundle.validated for bundle in self.bundles)
+        procedures = (_procedure(bundle) for bundle in self.bundles)
+        self.procedure = ", ".join(dict.fromkeys(filter(None, procedures)))
+        # If several bundles know the instruments or the triplets in view, the last one answers.
+        self._in_view_owners = {kind: bundle for bundle in self.bundles for kind in bundle.manifest.in_view}
+        self.in_view = {kind: bundle.manifest.in_view[kind] for kind, bundle in self._in_view_owners.items()}
         self.encoders: dict[str, FrameEncoder] = {}  # Bundles with the same key share one.
         self._heads: list[Runner] = []
 
@@ -53,6 +65,7 @@ class Models:
     def summary(self) -> ModelSummary:
         return ModelSummary(
             id=self.id,
+            procedure=self.procedure,
             device=str(self.backend),
             validated=self.validated,
             simulated=any(bundle.manifest.training.simulated for bundle in self.bundles),
@@ -79,12 +92,25 @@ class Models:
         self.load()
         options = self._options
         recognisers = [
-            Recogniser(bundle, heads, rate_hz=options.rate_hz, region_box=options.region_box)
+            Recogniser(
+                bundle,
+                heads,
+                rate_hz=options.rate_hz,
+                region_box=options.region_box,
+                in_view=[kind for kind, owner in self._in_view_owners.items() if owner is bundle],
+            )
             for bundle, heads in zip(self.bundles, self._heads, strict=True)
         ]
         keys = [_encoder_key(bundle) for bundle in self.bundles]
-        extractor = FeatureExtractor(self.encoders, stereo or options.stereo)
-        return Observer(extractor, recognisers, keys, validated=self.validated)
+        extractor = FeatureExtractor(
+            self.encoders, stereo or options.stereo, [bundle.palette for bundle in self.bundles]
+        )
+        return Observer(extractor, recognisers, keys, validated=self.validated, procedure=self.procedure)
+
+
+def _procedure(bundle: Bundle) -> str:
+    training = bundle.manifest.training
+    return "the simulator" if training.simulated else training.procedure
 
 
 def _encoder_key(bundle: Bundle) -> str:

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -24,11 +25,13 @@ class Observer:
         encoder_keys: Sequence[str],
         *,
         validated: bool,
+        procedure: str,
     ) -> None:
         self.extractor = extractor
         self.recognisers = recognisers
         self._encoder_keys = encoder_keys
         self._validated = validated
+        self._procedure = procedure
         # Each recogniser's logits for the last frame, if it answered. They are valid until the next frame.
         self.logits: list[Mapping[str, np.ndarray] | None] = []
 
@@ -38,6 +41,10 @@ class Observer:
 
     def recognise(self, features: FrameFeatures | FrameError, time_s: float) -> Observation:
         """Recognise the next frame from what `extractor` made of it."""
+        observation = self._recognise(features, time_s)
+        return replace(observation, procedure=self._procedure) if self._procedure else observation
+
+    def _recognise(self, features: FrameFeatures | FrameError, time_s: float) -> Observation:
         self.logits = [None] * len(self.recognisers)
         if isinstance(features, FrameError):
             return Observation(time_s, Workflow(Status.UNUSABLE_VIEW, str(features)))
@@ -54,10 +61,22 @@ class Observer:
                 self.logits[index] = self.recognisers[index].logits
         workflow = _join([workflow for workflow, _ in answers])
         evidence = next((evidence for _, evidence in answers if evidence), None)
-        # Colour cannot vouch for a grey view, so only a fitted domain check does.
-        inside_body = condition is Condition.GOOD or (self._validated and workflow.status is Status.OK)
         stage_s = features.stage_s | {"heads": time.perf_counter() - started_s}
-        return Observation(time_s, workflow, evidence, features.view if inside_body else None, stage_s)
+        return Observation(
+            time_s,
+            workflow,
+            evidence,
+            features.view if self._may_show(condition, workflow) else None,
+            stage_s,
+        )
+
+    def _may_show(self, condition: Condition, workflow: Workflow) -> bool:
+        """Say if the view is known not to be of the theatre. Where red cannot vouch for it, a domain check must."""
+        if condition is Condition.GOOD:
+            return True
+        if condition is Condition.NOT_RED and not all(one.palette.is_usual for one in self.recognisers):
+            return False
+        return self._validated and workflow.status is Status.OK
 
 
 def _join(answers: list[Workflow]) -> Workflow:
@@ -68,6 +87,7 @@ def _join(answers: list[Workflow]) -> Workflow:
         status=max(answer.status for answer in answers),
         reason="; ".join(answer.reason for answer in answers if answer.reason),
         labels={level: label for answer in answers for level, label in answer.labels.items()},
+        in_view={kind: found for answer in answers for kind, found in answer.in_view.items()},
         # At most one bundle answers these two, and unknown is the least value.
         triplet=max(answer.triplet for answer in answers),
         effective=max(answer.effective for answer in answers),

@@ -1,18 +1,20 @@
 """One bundle at work on one case."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from surgwf_ros.bundles.bundle import Bundle
-from surgwf_ros.case.workflow import Label, Status, Workflow
+from surgwf_ros.case.workflow import Label, Workflow
 from surgwf_ros.frames.usability import Condition
 from surgwf_ros.frames.view import Box, View
 from surgwf_ros.inference.decoder import Decoder
-from surgwf_ros.inference.domain import Domain
 from surgwf_ros.inference.history import History, Window
 from surgwf_ros.inference.look import measure_light, measure_look
+from surgwf_ros.inference.presence import PresenceTracker
 from surgwf_ros.inference.region import region_probability
+from surgwf_ros.inference.screen import Screen
 from surgwf_ros.inference.two_rate import TwoRateHistory
 from surgwf_ros.inference.window import GridHistory
 from surgwf_ros.networks.families import Sampling
@@ -33,51 +35,51 @@ def _make_history(bundle: Bundle) -> History:
 
 
 class Recogniser:
-    def __init__(self, bundle: Bundle, heads: Runner, *, rate_hz: float, region_box: Box | None) -> None:
+    def __init__(
+        self, bundle: Bundle, heads: Runner, *, rate_hz: float, region_box: Box | None, in_view: Sequence[str]
+    ) -> None:
         manifest = bundle.manifest
         self.manifest = manifest
         self._heads = heads
         self._output_names = manifest.heads.outputs
         self._region_box = region_box
         self._spacing_s = max(1 / rate_hz, manifest.heads.stride_s)
-        self._domain = Domain(bundle.statistics) if bundle.validated else None
+        self.palette = bundle.palette
+        self._screen = Screen(bundle)
+        self._presence = {
+            kind: PresenceTracker(kind, manifest.in_view[kind], bundle.statistics) for kind in in_view
+        }
         self._history = _make_history(bundle)
         self._decoder = Decoder(manifest, bundle.statistics)
         self._region_weights = bundle.statistics.get("region")
         self._darkening = DarkeningScale(manifest.darkening) if manifest.darkening else None
         self._region_source = RegionSource.LEARNED if "region" in bundle.statistics else RegionSource.FIXED
-        self._out_of_domain_reason = f"the view is unlike the training data of {bundle.folder.name}"
-        if manifest.training.simulated:
-            self._out_of_domain_reason += ", which knows only the simulator"
         self._manoeuvre_since_s: float | None = None
         self.logits: dict[str, np.ndarray] = {}  # Of the last frame that was in domain.
 
     def step(
         self, time_s: float, view: View, frame: Encoded, condition: Condition
     ) -> tuple[Workflow, Evidence | None]:
-        """Recognise a usable frame. One that is out of domain changes no state."""
-        if not self._in_domain(frame):
-            reason = self._out_of_domain_reason
-            if condition.value:
-                reason += f"; {condition.value}"
-            return Workflow(Status.OUT_OF_DOMAIN, reason), None
+        """Recognise a usable frame. One that is out of domain enters no history."""
+        if refusal := self._screen.refusal(time_s, view, frame.features, condition):
+            return refusal, None
         fixed_box = view.from_source(self._region_box) if self._region_box else None
         window = self._history.push(time_s, frame, fixed_box)
         self._run_heads(window)
         workflow = self._decoder.update(time_s, self.logits)
+        if self._presence:
+            in_view = {
+                kind: tracker.update(time_s, frame.features) for kind, tracker in self._presence.items()
+            }
+            workflow = replace(workflow, in_view=in_view)
         phase = workflow.label("phase")
         self._history.record_phase(phase.id)
         if self.manifest.ontology.clamp is None:
             return workflow, None
         evidence = self._clamp_evidence(time_s, phase, condition)
-        if condition is not Condition.GREY:
+        if condition is Condition.GOOD:
             evidence = self._with_colour(evidence, phase, view, frame, window)
         return workflow, evidence
-
-    def _in_domain(self, frame: Encoded) -> bool:
-        if self._domain is None:
-            return True
-        return self._domain.distance(frame.features) <= (self.manifest.domain_threshold or 0)
 
     def _run_heads(self, window: Window) -> None:
         width = self.manifest.features
@@ -101,7 +103,7 @@ class Recogniser:
     def _with_colour(
         self, evidence: Evidence, phase: Label, view: View, frame: Encoded, window: Window
     ) -> Evidence:
-        """Add all that a grey picture cannot show."""
+        """Add all that needs the colours of tissue."""
         look: Look | str = ""
         if self._region_weights is not None:
             probability = region_probability(frame.cells, frame.colours, self._region_weights)

@@ -64,10 +64,12 @@ class Heads(nn.Module):
         for name, probe in self.probes.items():
             probe.get_buffer("share").fill_(shares[name])
 
+    def probe(self, name: str, features: Tensor) -> Tensor:
+        """Return a probe's log probabilities (B, K) for single frames' standardised features (B, D)."""
+        return _log_probabilities(self.probes[name](probe_input(features)))
+
     def _with_probe(self, name: str, logits: Tensor, features: Tensor) -> Tensor:
         """Mix the log probabilities (B, K) of a network and of its probe."""
-        probe = self.probes[name]
-        probe_logits = probe(probe_input(features[:, -1]))
         from_network = _log_probabilities(logits)
-        from_probe = _log_probabilities(probe_logits)
-        return from_network + probe.get_buffer("share") * (from_probe - from_network)
+        from_probe = self.probe(name, features[:, -1])
+        return from_network + self.probes[name].get_buffer("share") * (from_probe - from_network)

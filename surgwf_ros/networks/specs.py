@@ -1,29 +1,14 @@
 """The sizes of the networks, as presets and bundles state them."""
 
 import math
-from typing import Any, ClassVar, Literal, NamedTuple, Self
+from typing import Literal, NamedTuple, Self
 
-from pydantic import Field, PositiveFloat, SerializerFunctionWrapHandler, model_serializer, model_validator
+from pydantic import Field, PositiveFloat, model_validator
 
 from surgwf_ros.networks.families import Family, NativeFamily, ReleasedFamily
-from surgwf_ros.settings import Settings
+from surgwf_ros.settings import Extensible, Settings
 
 GRID = 8  # The region is located on GRID x GRID cells.
-
-
-class Extensible(Settings):
-    """Settings that have gained keys since bundles were first stored."""
-
-    # These are written only where they differ from their default, so that older bundles keep their ids.
-    later_keys: ClassVar[tuple[str, ...]] = ()
-
-    @model_serializer(mode="wrap")
-    def _omit_later_defaults(self, serialise: SerializerFunctionWrapHandler) -> dict[str, Any]:
-        values = serialise(self)
-        for key in self.later_keys:
-            if getattr(self, key) == type(self).model_fields[key].get_default(call_default_factory=True):
-                values.pop(key, None)
-        return values
 
 
 class Normalisation(NamedTuple):

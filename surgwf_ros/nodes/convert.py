@@ -9,10 +9,11 @@ from sensor_msgs.msg import Image
 
 from surgwf_ros.case.state import FrameSource
 from surgwf_ros.frames.view import resize
-from surgwf_ros.msg import BlockingAlert
+from surgwf_ros.msg import BlockingAlert, Label
 from surgwf_ros.outputs.messages import Header
 
 MessageT = TypeVar("MessageT")
+_ITEM_TYPES = {"active_alerts": BlockingAlert, "instruments": Label, "triplets": Label}
 
 
 def fill(message: MessageT, values: object) -> MessageT:
@@ -20,8 +21,8 @@ def fill(message: MessageT, values: object) -> MessageT:
     for name, value in vars(values).items():
         if is_dataclass(value):
             fill(getattr(message, name), value)
-        elif name == "active_alerts":
-            setattr(message, name, [fill(BlockingAlert(), alert) for alert in value])
+        elif name in _ITEM_TYPES:
+            setattr(message, name, [fill(_ITEM_TYPES[name](), item) for item in value])
         else:
             setattr(message, name, list(value) if isinstance(value, tuple) else value)
     return message

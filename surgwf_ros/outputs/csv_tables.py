@@ -1,6 +1,7 @@
 """Write and read timeline.csv and alerts.csv. Rows are text only here."""
 
 import csv
+import json
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from enum import Enum
@@ -47,6 +48,8 @@ TIMELINE_COLUMNS = (
     "reason",
     "provisional",
     "worst_case_s",
+    "instruments",
+    "triplets",
 )
 ALERT_COLUMNS = ("time_s", "id", "kind", "priority", "active", "acknowledged", "onset_s", "cycle", "text")
 # Enough of the header to tell a timeline from a label file that someone else wrote.
@@ -114,6 +117,8 @@ def _format_timeline_row(row: TimelineRow) -> Cells:
         "reason": as_text(row.reason),
         "provisional": str(row.provisional).lower(),
         "worst_case_s": number_cell(row.worst_case_s, CLAMP_TIME_DECIMALS),
+        "instruments": _json(row.instruments),
+        "triplets": _json(row.triplets),
     }
     for level, label in row.labels.items():
         cells[level] = as_text(label.name)
@@ -143,6 +148,10 @@ def _format_alert_row(row: AlertRow) -> Cells:
 
 def number_cell(value: float | None, decimals: int) -> str:
     return "" if value is None else f"{value:.{decimals}f}"
+
+
+def _json(probabilities: dict[str, float]) -> str:
+    return json.dumps(probabilities, ensure_ascii=False) if probabilities else ""
 
 
 def as_text(text: str) -> str:
@@ -177,6 +186,8 @@ def _parse_timeline_row(cells: Cells) -> TimelineRow:
         cumulative_s=float(cells["cumulative_s"]),
         region_colour=colour,
         reason=_parse_text(cells.get("reason", "")),
+        instruments=json.loads(cells.get("instruments") or "{}"),
+        triplets=json.loads(cells.get("triplets") or "{}"),
     )
 
 

@@ -1,6 +1,6 @@
 """Cut a recording down to its effective frames, with chapters, for teaching."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -12,6 +12,7 @@ from surgwf_ros.data.labels.tracks import Segment, Track
 from surgwf_ros.data.recordings.base import Recording
 from surgwf_ros.data.recordings.video import VideoWriter
 from surgwf_ros.frames.decode import FrameError
+from surgwf_ros.frames.palette import Palette
 from surgwf_ros.frames.usability import judge
 from surgwf_ros.frames.view import find_view
 from surgwf_ros.outputs.files import partial_path
@@ -31,19 +32,20 @@ def bridged_activities(labels: Labels) -> Track[str]:
     return bridged(labels.get("activity", Track()), BRIDGED_S)
 
 
-def write_cut(recording: Recording, labels: Labels, path: Path) -> bool:
+def write_cut(recording: Recording, labels: Labels, path: Path, palettes: Sequence[Palette]) -> bool:
     """Write the cut from hindsight's labels, with a chapter for each task. Return False if it would be empty."""
     clips = bridged_activities(labels).segments
     if not clips:
         return False
     # Where each clip starts in the cut, and then where the last one ends.
     offsets = np.cumsum([0.0, *(clip.end_s - clip.start_s for clip in clips)]).tolist()
+    shown = [palette for palette in palettes if palette.is_usual]
     with VideoWriter(partial_path(path), _FPS) as video:
         video.container.metadata["title"] = _TITLE
         video.container.set_chapters(_chapters(labels, clips, offsets))
         for index, time_s, rgb in _frames_in(clips, recording):
             # The pipeline saw only some of these frames, and a bridged pause may look outside the body.
-            if judge(find_view(rgb).thumbnail).usable:
+            if judge(find_view(rgb).thumbnail, shown).usable:
                 video.write(rgb, offsets[index] + max(0.0, time_s - clips[index].start_s))
     partial_path(path).replace(path)
     return True

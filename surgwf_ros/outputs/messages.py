@@ -59,6 +59,9 @@ class WorkflowState:
     model_id: str
     validated: bool
     rate_hz: float
+    instruments: list[Label]
+    triplets: list[Label]
+    procedure: str
 
 
 @dataclass(frozen=True)
@@ -145,6 +148,9 @@ def workflow_message(current: State, models: ModelSummary, rate_hz: float) -> Wo
         model_id=models.id,
         validated=models.validated,
         rate_hz=rate_hz,
+        instruments=workflow.present("instrument"),
+        triplets=workflow.present("triplet"),
+        procedure=models.procedure,
     )
 
 

@@ -14,6 +14,7 @@ from surgwf_ros.outputs.wording import (
     blocking_words,
     clamp_words,
     clock_words,
+    label_words,
     status_words,
     worst_case_words,
 )
@@ -66,8 +67,12 @@ def _workflow_lines(observation: Observation) -> list[Line]:
     ]
     if workflow.effective is Effective.NO:
         lines.append(("activity: none", _WHITE))
+    if instruments := workflow.present("instrument"):
+        lines.append((f"in view: {label_words(instruments)}", _WHITE))
     if workflow.status is not Status.OK:
         lines.append((status_words(workflow.status, workflow.reason), _AMBER))
+    if observation.procedure:
+        lines.insert(0, (f"model for {observation.procedure}", _WHITE))
     return lines
 
 

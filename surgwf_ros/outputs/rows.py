@@ -47,6 +47,8 @@ class TimelineRow:
     reason: str
     provisional: bool
     worst_case_s: float
+    instruments: dict[str, float]  # The probabilities of those in view.
+    triplets: dict[str, float]
 
 
 @dataclass(frozen=True)
@@ -89,7 +91,15 @@ def timeline_row(time_s: float, workflow: WorkflowState, pringle: PringleState) 
         # Bags from before PringleState had these two fields lack them.
         provisional=getattr(pringle, "provisional", False),
         worst_case_s=_round(getattr(pringle, "worst_case_s", pringle.clamp_elapsed_s), CLAMP_TIME_DECIMALS),
+        instruments=_probabilities(
+            getattr(workflow, "instruments", [])
+        ),  # Older bags lack these two as well.
+        triplets=_probabilities(getattr(workflow, "triplets", [])),
     )
+
+
+def _probabilities(labels: list[Label]) -> dict[str, float]:
+    return {label.name: _round(label.confidence, PROBABILITY_DECIMALS) for label in labels}
 
 
 def alert_row(alert: BlockingAlert, offset_s: float = 0.0) -> AlertRow:

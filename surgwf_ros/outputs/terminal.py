@@ -13,6 +13,7 @@ from surgwf_ros.outputs.wording import (
     blocking_words,
     clamp_words,
     clock_words,
+    label_words,
     status_words,
     worst_case_words,
 )
@@ -48,6 +49,8 @@ def state_grid(workflow: WorkflowState, pringle: PringleState) -> Table:
 
 def _workflow_rows(workflow: WorkflowState) -> Iterator[Row]:
     yield "model", Text(workflow.model_id if workflow.validated else f"{workflow.model_id}  UNVALIDATED")
+    if workflow.procedure:
+        yield "trained on", Text(workflow.procedure)
     if workflow.status == Status.OK:
         yield "video", Text("ok", "green")
     else:
@@ -60,6 +63,8 @@ def _workflow_rows(workflow: WorkflowState) -> Iterator[Row]:
             yield level, Text("none")
         else:
             yield level, Text(_NOTHING)
+    if workflow.instruments:
+        yield "in view", Text(label_words(workflow.instruments))
 
 
 def _clamp_rows(pringle: PringleState) -> Iterator[Row]:

@@ -1,8 +1,9 @@
 """The words in which every display shows the state."""
 
+from collections.abc import Iterable
 from enum import Enum
 
-from surgwf_ros.case.workflow import Status
+from surgwf_ros.case.workflow import Label, Status
 from surgwf_ros.outputs import messages
 from surgwf_ros.pringle import state
 from surgwf_ros.pringle.blocking import Blocking
@@ -19,6 +20,10 @@ NOT_SENT = "NOT SENT: the monitor is not answering"
 
 def words(value: Enum) -> str:
     return value.name.lower().replace("_", " ")
+
+
+def label_words(labels: Iterable[Label]) -> str:
+    return ", ".join(f"{label.name} {label.confidence:.0%}" for label in labels)
 
 
 def clamp_words(pringle: PringleState) -> str:

@@ -15,6 +15,7 @@ from surgwf_ros.resources import cache_dir
 from surgwf_ros.training import statistics
 from surgwf_ros.training.confidence import HeldOutAnswers
 from surgwf_ros.training.features import CaseFeatures, FeatureCache
+from surgwf_ros.training.procedure import fit_procedure_check
 from surgwf_ros.training.splits import make_folds, seen
 from surgwf_ros.training.targets import frame_targets
 
@@ -43,14 +44,16 @@ def calibrate(dataset: Dataset, options: Options, out: Path) -> Bundle:
     with tempfile.TemporaryDirectory(prefix=".", dir=cache_dir("features")) as scratch:
         cache = FeatureCache(Path(scratch), bundle.id, sample_hz=options.rate_hz)
         features = [_answer(models, case, cache, answers) for case in cases]
-        domain = statistics.fit_domain(features)
-        threshold = statistics.domain_threshold(features, make_folds(cases, _DOMAIN_FOLDS))
+        folds = make_folds(cases, _DOMAIN_FOLDS)
+        domain = statistics.fit_domain(features) | fit_procedure_check(features, folds)
+        threshold = statistics.domain_threshold(features, folds)
     cases_seen = dict.fromkeys([*manifest.training.cases, *(seen(case, "calibration") for case in cases)])
+    findings = {"cases": tuple(cases_seen), "held_out": answers.scores_by_case(), "fold_sizes": ()}
     fitted = {
         "calibration": manifest.calibration | answers.calibration(),
         "scores": answers.scores(),
         "domain_threshold": threshold,
-        "training": manifest.training.model_copy(update={"cases": tuple(cases_seen)}),
+        "training": manifest.training.model_copy(update=findings),
     }
     parts = weights | {"statistics": {**bundle.statistics, **domain}}
     return save_bundle(out, manifest.model_copy(update=fitted), parts)
@@ -69,7 +72,7 @@ def _answer(models: Models, case: Case, cache: FeatureCache, answers: HeldOutAns
     cache.store(case, observer.extractor, recognise)
     features = cache.load(case)
     targets = frame_targets(features, models.ontology)
-    answers.next_case()
+    answers.next_case(case.id)
     for frame, (workflow, ineffective) in enumerate(recognised):
         answers.add(workflow, ineffective, {name: values[frame] for name, values in targets.items()})
     return features

@@ -76,8 +76,9 @@ def _changes(
 
 
 def _looks(case: CaseFeatures, region: np.ndarray) -> Iterator[Look | None]:
+    is_grey = case.is_grey()
     for part in chunks(np.arange(len(case))):
         rows = (case.rows[name][part] for name in ("thumbnail", "cells", "colours"))
-        for thumbnail, cells, colours in zip(*rows, strict=True):
+        for grey, thumbnail, cells, colours in zip(is_grey[part], *rows, strict=True):
             look = measure_look(thumbnail, region_probability(cells, colours, region))
-            yield look if isinstance(look, Look) else None
+            yield look if isinstance(look, Look) and not grey else None

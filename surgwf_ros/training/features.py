@@ -3,6 +3,7 @@
 import hashlib
 import json
 import tempfile
+from collections import defaultdict
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from pathlib import Path
@@ -13,17 +14,21 @@ import numpy as np
 from surgwf_ros.data.dataset import Case
 from surgwf_ros.errors import InputError
 from surgwf_ros.frames.decode import FrameError
+from surgwf_ros.frames.palette import COLOURS, Palette, colour_shares
 from surgwf_ros.frames.usability import Condition
 from surgwf_ros.inference.features import FeatureExtractor, FrameFeatures
 from surgwf_ros.runtimes.encoding import FrameEncoder
 
-_LAYOUT_VERSION = 1  # Raise it when the files, the view or the usability rules change.
+_LAYOUT_VERSION = 2  # Raise it when the files, the view or the usability rules change.
 FrameCallback = Callable[[FrameFeatures, float], None]
 
 # The columns of the file `geometry`.
 _VIEW_BOX = slice(0, 4)
 _SOURCE_SIZE = slice(4, 6)
 _IS_GREY = 6
+_IS_NOT_RED = 7
+# Which colours are usable is known only once all cases are read.
+_EVERY_COLOUR = Palette(np.ones(len(COLOURS)))
 
 
 class Rows:
@@ -33,9 +38,18 @@ class Rows:
         self.path = path
         self.shape = shape
         self._dtype = dtype
+        self._stored_shape = shape
+        self._kept: np.ndarray | None = None
+
+    def keep(self, rows: np.ndarray) -> None:
+        """Hide all the other rows of the file."""
+        self._kept = rows
+        self.shape = (len(rows), *self.shape[1:])
 
     def __getitem__(self, index: Any) -> np.ndarray:
-        return np.array(np.memmap(self.path, self._dtype, "r", shape=self.shape)[index])
+        if self._kept is not None:
+            index = self._kept[index]
+        return np.array(np.memmap(self.path, self._dtype, "r", shape=self._stored_shape)[index])
 
 
 class CaseFeatures:
@@ -48,13 +62,26 @@ class CaseFeatures:
             name: Rows(folder / name, dtype, tuple(shape)) for name, (dtype, shape) in layout.items()
         }
         self.times = self.rows["times"][:]
+        left_out = json.loads((folder / "left_out.json").read_text())
+        self.left_out = {reason: np.array(times) for reason, times in left_out.items()}  # Their times.
 
     def __len__(self) -> int:
         return len(self.times)
 
     def is_grey(self) -> np.ndarray:
-        """Return a flag for each frame."""
-        return self.rows["geometry"][:, _IS_GREY] > 0
+        """Flag the frames that lack the colours of tissue, by which blocking is judged."""
+        return (self.rows["geometry"][:][:, _IS_GREY] > 0) | self.is_not_red()
+
+    def is_not_red(self) -> np.ndarray:
+        return self.rows["geometry"][:][:, _IS_NOT_RED] > 0
+
+    def drop_outside(self, palette: Palette) -> None:
+        """Leave out the frames that have neither the colours of tissue nor the palette's. Call it once."""
+        outside = self.is_not_red() & ~palette.covers(self.rows["colour_shares"][:])
+        self.left_out[Condition.OUT_OF_BODY.value] = self.times[outside]
+        self.times = self.times[~outside]
+        for rows in self.rows.values():
+            rows.keep(np.flatnonzero(~outside))
 
     def box_in_view(self, frame: int, corners: np.ndarray) -> np.ndarray:
         """Turn corners (2, 2) in a source frame, as fractions or pixels, into fractions of its view."""
@@ -88,7 +115,7 @@ class FeatureCache:
         return CaseFeatures(case, self.folder(case))
 
     def fill(self, case: Case, encoder: FrameEncoder) -> None:
-        self.store(case, FeatureExtractor({self._key: encoder}, case.entry.stereo))
+        self.store(case, FeatureExtractor({self._key: encoder}, case.entry.stereo, [_EVERY_COLOUR]))
 
     def store(self, case: Case, extractor: FeatureExtractor, on_frame: FrameCallback | None = None) -> None:
         """Encode a case with an extractor that has one encoder. Call `on_frame` for each frame that is kept."""
@@ -104,13 +131,18 @@ class FeatureCache:
         self, case: Case, extractor: FeatureExtractor, on_frame: FrameCallback | None, folder: Path
     ) -> None:
         files: dict[str, IO[bytes]] = {}
+        left_out = defaultdict(list)
         count = 0
         with ExitStack() as stack:
             recording = case.open()
             report_progress = stack.enter_context(recording.progress(f"encoding {case.id}"))
             for time_s, features in extractor.extract_all(recording.pictures(self._sample_hz)):
                 report_progress(time_s)
-                if isinstance(features, FrameError) or not features.condition.usable:
+                if isinstance(features, FrameError):
+                    left_out["the picture cannot be decoded"].append(time_s)
+                    continue
+                if not features.condition.usable:
+                    left_out[features.condition.value].append(time_s)
                     continue
                 if on_frame:
                     on_frame(features, time_s)
@@ -121,20 +153,20 @@ class FeatureCache:
                     files[name].write(values.tobytes())
                 count += 1
         if count == 0:
-            raise InputError(
-                f"case {case.id}: no frame of {case.path} is usable: all are black, frozen or show no tissue"
-            )
+            raise InputError(f"case {case.id}: no frame of {case.path} is usable: {'; '.join(left_out)}")
+        (folder / "left_out.json").write_text(json.dumps(left_out))
         layout = {name: (values.dtype.str, (count, *values.shape)) for name, values in row.items()}
         (folder / "layout.json").write_text(json.dumps(layout))
 
     def _row(self, features: FrameFeatures, time_s: float) -> dict[str, np.ndarray]:
         """Return what one frame adds to each file."""
         (encoded,) = features.frames.values()
-        is_grey = features.condition is Condition.GREY
+        flags = [features.condition is Condition.GREY, features.condition is Condition.NOT_RED]
         optional = {"cells": encoded.cells, "thumbnail": features.view.thumbnail, "picture": encoded.picture}
         return {
             "times": np.array(time_s, np.float64),
-            "geometry": np.array([*features.view.box, *features.view.source_size, is_grey], np.float32),
+            "geometry": np.array([*features.view.box, *features.view.source_size, *flags], np.float32),
+            "colour_shares": colour_shares(features.view.thumbnail).astype(np.float32),
             "features": encoded.features,
             "colours": encoded.colours,
             **{name: optional[name] for name in self._extras},

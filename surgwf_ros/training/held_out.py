@@ -1,6 +1,7 @@
-"""Try a network on cases that it has not seen, to weigh it against the linear probe."""
+"""Try the trained parts on cases that they have not seen."""
 
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -9,75 +10,101 @@ from sklearn.metrics import jaccard_score
 from surgwf_ros.bundles.bundle import Arrays
 from surgwf_ros.bundles.manifest import Manifest
 from surgwf_ros.inference.decoder import Decoder, make_filter
+from surgwf_ros.inference.factors import path_factors
 from surgwf_ros.networks.heads import Heads
+from surgwf_ros.ontology import Ontology
 from surgwf_ros.training.confidence import HeldOutAnswers
 from surgwf_ros.training.corpus import Corpus, chunks
 
-_STANDARD_ERRORS = 2  # The gain that a smaller share must show, since a few cases are noisy.
+
+class Trial(NamedTuple):
+    """Trained heads, the cases that they learned from, and those that were kept from them."""
+
+    heads: Heads
+    train: Sequence[int]
+    held_out: Sequence[int]
+
+
+@torch.no_grad()
+def probe_logits(heads: Heads, name: str, corpus: Corpus, frames: np.ndarray) -> np.ndarray:
+    batches = (torch.from_numpy(corpus.rows[part][:, : corpus.width]) for part in chunks(frames))
+    return torch.cat([heads.probe(name, heads.features(batch)) for batch in batches]).numpy()
+
+
+def track_labels(
+    name: str, logits: np.ndarray, corpus: Corpus, frames: np.ndarray, manifest: Manifest, dynamics: Arrays
+) -> tuple[np.ndarray, np.ndarray]:
+    """Filter one case's logits. Return the true and the predicted classes of its labelled frames."""
+    truth = corpus.targets[name][frames]
+    belief = make_filter(name, manifest, dynamics)
+    answers = []
+    for time_s, frame_logits, label in zip(corpus.times[frames].tolist(), logits, truth, strict=True):
+        if label >= 0 or name != "path":  # Live, the path's filter skips pauses, which have no label.
+            belief.update(time_s, frame_logits)
+        answers.append(belief.best)
+    return truth[truth >= 0], np.array(answers)[truth >= 0]
+
+
+def _path_parts(ontology: Ontology) -> np.ndarray:
+    """Return each path's class at every level, and then its instrument, verb and target, (paths, parts)."""
+    parts = [*np.array(ontology.path_ids).T, *(factor.argmax(1) for factor in path_factors(ontology))]
+    return np.stack(parts, axis=1)
 
 
 class HeldOutCase:
     """One case's logits from the networks alone and from the probes alone. Any mix is computed from them."""
 
     def __init__(self, heads: Heads, corpus: Corpus, case: int, manifest: Manifest, dynamics: Arrays) -> None:
-        frames = corpus.frames_of([case])
-        self._manifest = manifest
+        self._id = corpus.cases[case].case.id
+        self._corpus = corpus
+        self._frames = corpus.frames_of([case])
         self._dynamics = dynamics
-        self._times = corpus.times[frames].tolist()
-        self._truth = {name: values[frames] for name, values in corpus.targets.items()}
-        self._network_logits = self._run(heads, corpus, frames, probe_share=0.0)
-        self._probe_logits = self._run(heads, corpus, frames, probe_share=1.0)
+        self._network_logits = dict(zip(manifest.heads.outputs, self._run_networks(heads), strict=True))
+        self._probe_logits = {name: probe_logits(heads, name, corpus, self._frames) for name in heads.probes}
 
     @torch.no_grad()
-    def _run(self, heads: Heads, corpus: Corpus, frames: np.ndarray, *, probe_share: float) -> Arrays:
-        heads.set_shares(dict.fromkeys(heads.probes, probe_share))
+    def _run_networks(self, heads: Heads) -> list[np.ndarray]:
+        corpus = self._corpus
+        heads.set_shares(dict.fromkeys(heads.probes, 0.0))
         batches = []
-        for part in chunks(frames):
+        for part in chunks(self._frames):
             rows = torch.from_numpy(corpus.rows[corpus.windows[part]])
             batches.append(heads(rows[..., : corpus.width], rows[..., corpus.width :]))
-        outputs = [torch.cat(parts).numpy() for parts in zip(*batches, strict=True)]
-        return dict(zip(self._manifest.heads.outputs, outputs, strict=True))
+        return [torch.cat(parts).numpy() for parts in zip(*batches, strict=True)]
 
     def _logits(self, name: str, share: float) -> np.ndarray:
+        if name not in self._probe_logits:
+            return self._network_logits[name]
         return (1 - share) * self._network_logits[name] + share * self._probe_logits[name]
 
-    def score(self, name: str, share: float) -> float:
-        """Add the filtered accuracy and mean Jaccard of `phase` or `path`, over its labelled frames."""
-        labelled = self._truth[name] >= 0
-        if not labelled.any():
-            return 0.0
-        belief = make_filter(name, self._manifest, self._dynamics)
-        answers = []
-        for time_s, logits, is_labelled in zip(self._times, self._logits(name, share), labelled, strict=True):
-            if is_labelled or name == "phase":  # Live, the path's filter skips pauses, which have no label.
-                belief.update(time_s, logits)
-            answers.append(belief.best)
-        truth = self._truth[name][labelled]
-        predicted = np.array(answers)[labelled]
-        return float(np.mean(truth == predicted) + jaccard_score(truth, predicted, average="macro"))
+    def track(self, name: str, share: float, manifest: Manifest) -> tuple[np.ndarray, np.ndarray]:
+        """Return the true and the filtered classes of `phase`, `path` or `gate`."""
+        logits = self._logits(name, share)
+        return track_labels(name, logits, self._corpus, self._frames, manifest, self._dynamics)
 
-    def answer(self, shares: Mapping[str, float], answers: HeldOutAnswers) -> None:
+    def score(self, name: str, share: float, manifest: Manifest) -> float:
+        """Add the filtered accuracy and the mean Jaccard. A path also scores for each of its parts that is right."""
+        truth, predicted = self.track(name, share, manifest)
+        if len(truth) == 0:
+            return 0.0
+        score = np.mean(truth == predicted) + jaccard_score(truth, predicted, average="macro")
+        if name == "path":
+            parts = _path_parts(manifest.ontology)
+            score += np.mean(parts[truth] == parts[predicted])
+        return float(score)
+
+    def answer(self, shares: Mapping[str, float], manifest: Manifest, answers: HeldOutAnswers) -> None:
         """Decode the case as the monitor would, and add each frame to `answers`."""
-        decoder = Decoder(self._manifest, self._dynamics)
-        answers.next_case()
+        corpus = self._corpus
+        decoder = Decoder(manifest, self._dynamics)
+        answers.next_case(self._id)
         outputs = {name: self._logits(name, shares.get(name, 0.0)) for name in self._network_logits}
-        for frame, time_s in enumerate(self._times):
-            logits = {name: values[frame] for name, values in outputs.items()}
-            workflow = decoder.update(time_s, logits)
+        for row, frame in enumerate(self._frames):
+            logits = {name: values[row] for name, values in outputs.items()}
+            workflow = decoder.update(float(corpus.times[frame]), logits)
             ineffective = None
             if "blocking" in logits:
                 ineffective = decoder.ineffective(workflow.label("phase").id, logits["blocking"])
-            answers.add(workflow, ineffective, {name: values[frame] for name, values in self._truth.items()})
-
-
-def choose_share(cases: Sequence[HeldOutCase], name: str, shares: Sequence[float]) -> float:
-    """Give the probe the largest share, unless a smaller one scores clearly better."""
-    shares = sorted(shares, reverse=True)
-    if len(shares) == 1:
-        return shares[0]
-    scores = np.array([[case.score(name, share) for case in cases] for share in shares])
-    gains = scores - scores[0]
-    mean_gains = gains.mean(axis=1)
-    errors = gains.std(axis=1, ddof=1) / np.sqrt(len(cases)) if len(cases) > 1 else 0.0
-    clear_gains = np.where(mean_gains > _STANDARD_ERRORS * errors, mean_gains, 0.0)
-    return shares[int(clear_gains.argmax())]
+            answers.add(
+                workflow, ineffective, {name: values[frame] for name, values in corpus.targets.items()}
+            )

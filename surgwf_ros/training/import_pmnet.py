@@ -82,7 +82,7 @@ def import_pmnet(checkpoint: Path, out: Path) -> Bundle:
     encoder, heads = _load_networks(checkpoint)
     description = f"PmLR50, by the PmNet authors (checkpoint {file_digest(checkpoint)[:12]})"
     manifest = Manifest(
-        training=Provenance(description=description),
+        training=Provenance(description=description, procedure="laparoscopic liver resection"),
         encoder=ENCODER,
         encoder_sha256=encoder.digest(),
         features=release.WIDTH,

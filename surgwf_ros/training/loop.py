@@ -14,6 +14,7 @@ from torch.utils.tensorboard import SummaryWriter
 from tqdm import trange
 
 from surgwf_ros.errors import InputError
+from surgwf_ros.training.logbook import progress
 from surgwf_ros.training.objective import Objective
 from surgwf_ros.training.presets import Recipe
 
@@ -126,6 +127,7 @@ def optimise(
             for name, value in {"total": loss, **losses}.items():
                 writer.add_scalar(f"loss/{name}", value.item(), step)
             if step + 1 == steps or time.monotonic() - saved_s >= recipe.checkpoint_every_s:
+                progress.info("%s: step %d of %d, loss %.3f", curves.name, step + 1, steps, loss.item())
                 writer.flush()
                 _save_checkpoint(checkpoint, objective, optimiser, step + 1)
                 saved_s = time.monotonic()

@@ -41,6 +41,7 @@ class Job:
     seed: int = 0
     source: Bundle | None = None  # To transfer from.
     embed_encoder: bool = False
+    procedure: str = ""
 
 
 def _has_both_classes(labels: np.ndarray) -> bool:
@@ -152,6 +153,7 @@ class Plan:
             cases = [*job.source.manifest.training.cases, *cases]
         return Provenance(
             description=description,
+            procedure=" ".join(job.procedure.split()),
             simulated=job.dataset.simulated,
             preset=Path(job.preset_name).stem,
             seed=job.seed,

@@ -30,6 +30,10 @@ class Recipe(Settings):
     folds: int = Field(4, ge=2)  # For held-out predictions, where there is no val split.
     # The linear probe's share of the evidence is the one of these that does best on held-out cases.
     probe_shares: tuple[Annotated[float, Field(ge=0, le=1)], ...] = Field((0.0,), min_length=1)
+    # For `phase` and `path`: multiples of filter.evidence that are tried on held-out cases too.
+    evidence_factors: dict[Literal["phase", "path"], tuple[Annotated[float, Field(gt=0, le=32)], ...]] = (
+        Field(default_factory=dict)
+    )
     probe_shrinkage: float = Field(16.0, gt=0)  # Added to the diagonal of the probe's covariance.
     checkpoint_every_s: float = Field(30.0, ge=0)
     colour_jitter: float = Field(0.0, ge=0, lt=1)  # These three apply end to end only.

@@ -1,18 +1,29 @@
-"""Fit the linear probes by shrunken linear discriminant analysis."""
+"""Fit the linear probes by shrunken linear discriminant analysis.
 
-from collections.abc import Sequence
+Where the labels allow a second linear opinion, a probe is a mix of the two.
+"""
+
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 
+from surgwf_ros.inference.factors import path_factors
 from surgwf_ros.networks.heads import Heads, probe_input
 from surgwf_ros.training.corpus import Corpus, chunks
+from surgwf_ros.training.ridge import Ridge, with_shared_factors
 
 _BETWEEN_CASES = 0.3  # How much a class's drift from case to case counts as noise.
 _SPREAD = 1.3  # The standard deviation of a probe's logits over classes.
 _LEAST_SPREAD = 1e-3  # Bounds the scale where the classes cannot be told apart.
 _UNSEEN_BIAS = -100  # Rules out a class that no frame shows.
+_SECOND_SHARES = {"phase": 0.5, "path": 0.75}  # Most paths are too rare to be learned on their own.
+_RIDGE_PENALTY = 2.0  # On inputs with a mean square of one.
+_INSTRUMENT_SHRINKAGE = 0.02  # On predictions that run from about 0 to 1.
+
+_Weights = tuple[Tensor, Tensor]  # (K, D), and the biases (K,).
 
 
 class _Moments(NamedTuple):
@@ -20,14 +31,66 @@ class _Moments(NamedTuple):
     sums: Tensor  # (cases, K, D) of their features.
     scatter: Tensor  # (D, D): the sum of their outer products.
 
+    def means(self) -> Tensor:
+        """Return each class's mean over the cases that show it, (K, D)."""
+        case_means = self.sums / self.counts.clamp(min=1)
+        return case_means.sum(0) / (self.counts > 0).sum(0).clamp(min=1)
+
 
 @torch.no_grad()
 def fit_probes(heads: Heads, corpus: Corpus, cases: Sequence[int], shrinkage: float) -> None:
     """Fit each probe in place. Every case counts equally toward a class's mean."""
     for name, probe in heads.probes.items():
         classes = len(probe.get_parameter("bias"))
-        weight, bias = _discriminant(_moments(heads, corpus, cases, name, classes), shrinkage)
+        moments = _moments(heads, corpus, cases, name, classes)
+        weight, bias = _discriminant(moments, shrinkage)
+        second_opinion = _by_instruments if name == "phase" else _by_factors
+        if second := second_opinion(heads, corpus, cases, moments):
+            weight = weight.lerp(second[0], _SECOND_SHARES[name])
+            bias = bias.lerp(second[1], _SECOND_SHARES[name])
         probe.load_state_dict({"weight": weight, "bias": bias}, strict=False)
+
+
+def _inputs(heads: Heads, corpus: Corpus, frames: np.ndarray) -> Tensor:
+    return probe_input(heads.features(torch.from_numpy(corpus.rows[frames][:, : corpus.width])))
+
+
+def _by_instruments(heads: Heads, corpus: Corpus, cases: Sequence[int], moments: _Moments) -> _Weights | None:
+    """Tell phases by the predicted instruments, which look more alike between patients than the scene does."""
+    labelled = {
+        case: found for case in cases if (found := corpus.cases[case].case.presence.get("instrument"))
+    }
+
+    def batches() -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        for case, presence in labelled.items():
+            frames = corpus.frames_of([case])
+            present, known = presence.at(corpus.times[frames], next(iter(labelled.values())).names)
+            for part in chunks(np.flatnonzero(known)):
+                yield _inputs(heads, corpus, frames[part]).numpy(), present[part].astype(np.float32)
+
+    ridge = Ridge(batches())
+    if ridge.count == 0:
+        return None
+    to_instruments = torch.tensor(ridge.fit(_RIDGE_PENALTY).weights)
+    scatter = to_instruments.T @ moments.scatter @ to_instruments
+    projected = _Moments(moments.counts, moments.sums @ to_instruments, scatter)
+    weight, bias = _discriminant(projected, _INSTRUMENT_SHRINKAGE)
+    return weight @ to_instruments.T, bias
+
+
+def _by_factors(heads: Heads, corpus: Corpus, cases: Sequence[int], moments: _Moments) -> _Weights | None:
+    """Score each path by its activity's instrument, verb and target too, which it shares with others."""
+    ontology = corpus.ontology
+    frames = corpus.frames_of(cases)
+    frames = frames[corpus.targets["path"][frames] >= 0]
+    factors = path_factors(ontology)
+    if not factors or len(frames) == 0:
+        return None
+    targets = with_shared_factors(np.eye(len(ontology.path_ids), dtype=bool), factors)
+    paths = corpus.targets["path"]
+    ridge = Ridge((_inputs(heads, corpus, part).numpy(), targets[paths[part]]) for part in chunks(frames))
+    weights, bias = ridge.fit(_RIDGE_PENALTY)
+    return _as_logits(torch.tensor(weights.T), torch.tensor(bias), moments)
 
 
 def _moments(heads: Heads, corpus: Corpus, cases: Sequence[int], target: str, classes: int) -> _Moments:
@@ -39,8 +102,7 @@ def _moments(heads: Heads, corpus: Corpus, cases: Sequence[int], target: str, cl
         frames = corpus.frames_of([case])
         labelled = frames[corpus.targets[target][frames] >= 0]
         for part in chunks(labelled):
-            features = torch.from_numpy(corpus.rows[part][:, :width])
-            inputs = probe_input(heads.features(features))
+            inputs = _inputs(heads, corpus, part)
             labels = torch.from_numpy(corpus.targets[target][part])
             scatter += inputs.T @ inputs
             sums[row].index_add_(0, labels, inputs)
@@ -48,21 +110,24 @@ def _moments(heads: Heads, corpus: Corpus, cases: Sequence[int], target: str, cl
     return _Moments(counts, sums, scatter)
 
 
-def _discriminant(moments: _Moments, shrinkage: float) -> tuple[Tensor, Tensor]:
-    """Return the weights (K, D) and the biases (K,)."""
+def _discriminant(moments: _Moments, shrinkage: float) -> _Weights:
     counts, sums, scatter = moments
     present = (counts > 0).float()
     case_means = sums / counts.clamp(min=1)
-    means = case_means.sum(0) / present.sum(0).clamp(min=1)
+    means = moments.means()
 
     within_cases = (scatter - sums.flatten(0, 1).T @ case_means.flatten(0, 1)) / counts.sum().clamp(min=1)
     drift = ((case_means - means) * present).flatten(0, 1)
     between_cases = _BETWEEN_CASES * drift.T @ drift / present.sum().clamp(min=1)
     covariance = within_cases + between_cases + shrinkage * torch.eye(len(scatter))
     weights = torch.linalg.solve(covariance, means.T).T
-    bias = -(weights * means).sum(1) / 2
+    return _as_logits(weights, -(weights * means).sum(1) / 2, moments)
 
-    seen = present.sum(0)[:, 0] > 0
+
+def _as_logits(weights: Tensor, bias: Tensor, moments: _Moments) -> _Weights:
+    """Scale to a common spread, and rule out the classes that no frame shows."""
+    means = moments.means()
+    seen = moments.counts.sum(0)[:, 0] > 0
     spread = 1.0
     if seen.sum() > 1:
         logits_at_means = means @ weights.T + bias

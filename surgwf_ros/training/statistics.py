@@ -91,10 +91,14 @@ def fit_dynamics(corpus: Corpus, cases: Sequence[int], manifest: Manifest) -> di
     return dynamics
 
 
+def feature_scale(samples: np.ndarray) -> np.ndarray:
+    deviation = samples.std(0)
+    return 1 / (deviation + _DEVIATION_FLOOR_SHARE * np.median(deviation) + 1e-6)
+
+
 def fit_domain(cases: Sequence[CaseFeatures]) -> dict[str, np.ndarray]:
     samples = sample_features(cases)
-    deviation = samples.std(0)
-    scale = 1 / (deviation + _DEVIATION_FLOOR_SHARE * np.median(deviation) + 1e-6)
+    scale = feature_scale(samples)
     points = np.unique(direction(samples, scale), axis=0)
     clusters = min(_BANK_SIZE, len(points))
     k_means = KMeans(clusters, init="random", n_init=1, max_iter=_BANK_ITERATIONS, random_state=0)
@@ -114,5 +118,9 @@ def domain_threshold(cases: Sequence[CaseFeatures], folds: Sequence[Sequence[int
         domain = Domain(fit_domain(others))
         held_out = sample_features([cases[index] for index in fold])
         distances += [domain.distance(features) for features in held_out]
+    return threshold_beyond(distances)
+
+
+def threshold_beyond(distances: Sequence[float]) -> float:
     median, high = np.percentile(distances, (50, _THRESHOLD_PERCENTILE))
     return float(high + _THRESHOLD_MARGIN * (high - median))

@@ -1,9 +1,10 @@
 """`surgwf train`: from a data set to a bundle."""
 
 import hashlib
+import logging
 import shutil
 from collections.abc import Sequence
-from typing import NamedTuple
+from statistics import fmean
 
 import numpy as np
 import torch
@@ -15,29 +16,31 @@ from surgwf_ros.networks.heads import Heads
 from surgwf_ros.resources import cache_dir
 from surgwf_ros.runtimes.backends import Backend, encoder_key
 from surgwf_ros.training import statistics
+from surgwf_ros.training.choices import choose_parts
 from surgwf_ros.training.compiling import compile_checked
 from surgwf_ros.training.confidence import HeldOutAnswers
 from surgwf_ros.training.corpus import Corpus, Sampler
 from surgwf_ros.training.darkening import fit_darkening
 from surgwf_ros.training.features import CaseFeatures, FeatureCache
+from surgwf_ros.training.findings import describe_findings
 from surgwf_ros.training.forecast import learn_forecast
-from surgwf_ros.training.held_out import HeldOutCase, choose_share
+from surgwf_ros.training.held_out import HeldOutCase, Trial
+from surgwf_ros.training.learning_curve import learning_curve
+from surgwf_ros.training.logbook import logging_to, progress, record
 from surgwf_ros.training.loop import make_accelerator, optimise
 from surgwf_ros.training.objective import Objective
 from surgwf_ros.training.plan import Job, Plan
+from surgwf_ros.training.presence import fit_presence
 from surgwf_ros.training.probes import fit_probes
+from surgwf_ros.training.procedure import fit_procedure_check
 from surgwf_ros.training.transfer import inherit_weights
+from surgwf_ros.training.usable import keep_usable, learn_palette
 
-
-class _Trial(NamedTuple):
-    """Trained heads, and the cases that were kept from them."""
-
-    heads: Heads
-    held_out: Sequence[int]
+log = logging.getLogger(__name__)
 
 
 class Training:
-    """One run. Its curves and, until it succeeds, its checkpoints lie in OUT.run."""
+    """One run. Its log, its curves and, until it succeeds, its checkpoints lie in OUT.run."""
 
     def __init__(self, job: Job) -> None:
         self.job = job
@@ -66,20 +69,27 @@ class Training:
 
     def run(self) -> Bundle | None:
         """Return the bundle, on the main process."""
+        process = self.accelerator.process_index
+        with logging_to(self.folder / (f"training-{process}.log" if process else "training.log")):
+            return self._run()
+
+    def _run(self) -> Bundle | None:
         plan = self.plan
         self._prepare(pictures=plan.end_to_end)
         final = self._fit(plan.train, "final")
         trials = []
         for number, fold in enumerate(plan.trial_folds, start=1):
-            heads = self._fit(plan.train_without(fold), f"fold-{number}")
-            trials.append(_Trial(heads, fold))
+            train = plan.train_without(fold)
+            trials.append(Trial(self._fit(train, f"fold-{number}"), train, fold))
         if not trials:
-            trials.append(_Trial(final, plan.validation))
+            trials.append(Trial(final, plan.train, plan.validation))
         if plan.end_to_end:  # The encoder has changed, and so have the features.
             self._prepare(pictures=False)
         bundle = None
         if self.accelerator.is_main_process:
             bundle = self._finish(final, trials)
+            for line in describe_findings(bundle.manifest):
+                record.info("%s", line)
             shutil.rmtree(self.scratch.parent)
         self.accelerator.wait_for_everyone()
         self.accelerator.end_training()
@@ -102,6 +112,7 @@ class Training:
         if missing := [case for case in own_cases if not cache.folder(case).exists()]:
             encoder = compile_checked(self.backend, self.encoder)
             for case in missing:
+                progress.info("encoding case %s", case.id)
                 cache.fill(case, encoder)
         accelerator.wait_for_everyone()
         return [cache.load(case) for case in plan.cases]
@@ -109,9 +120,17 @@ class Training:
     def _prepare(self, *, pictures: bool) -> None:
         plan = self.plan
         features = self._encode(pictures=pictures)
+        palette = learn_palette(features)
+        if palette.names:
+            log.info("views that are mostly %s count as usable, beside red ones", " or ".join(palette.names))
+        for case in features:
+            keep_usable(case, palette)
         plan.fit_stride(features)
         train = [features[index] for index in plan.train]
-        self.statistics = {"feature_mean": statistics.sample_features(train).mean(0)}
+        self.statistics = {
+            "feature_mean": statistics.sample_features(train).mean(0),
+            "palette": palette.frame_shares,
+        }
         if plan.has_boxes and (region := statistics.fit_region(train)) is not None:
             self.statistics["region"] = region
         rows = self.scratch / f"rows-{self.accelerator.process_index}"
@@ -147,40 +166,48 @@ class Training:
         heads.features.fit(sample[:, : corpus.width])
         heads.colours.fit(sample[:, corpus.width :])
 
-    def _run_trials(self, trials: Sequence[_Trial], manifest: Manifest) -> list[HeldOutCase]:
+    def _run_trials(self, trials: Sequence[Trial], manifest: Manifest) -> list[HeldOutCase]:
         cases = []
-        for heads, held_out in trials:
-            train = self.plan.train_without(held_out)
+        for heads, train, held_out in trials:
             fit_probes(heads, self.corpus, train, self.plan.recipe.probe_shrinkage)
             dynamics = statistics.fit_dynamics(self.corpus, train, manifest)
             cases += [HeldOutCase(heads, self.corpus, case, manifest, dynamics) for case in held_out]
         return cases
 
-    def _finish(self, final: Heads, trials: Sequence[_Trial]) -> Bundle:
+    def _finish(self, final: Heads, trials: Sequence[Trial]) -> Bundle:
         """Fit all that needs held-out cases, and save the bundle."""
         plan = self.plan
         corpus = self.corpus
+        progress.info("trying the model on held-out cases")
         manifest = plan.manifest(corpus, self.encoder.digest())
         held_out = self._run_trials(trials, manifest)
-        shares = {name: choose_share(held_out, name, plan.recipe.probe_shares) for name in final.probes}
+        manifest = choose_parts(held_out, manifest, plan.recipe)
+        shares = manifest.training.probe_shares
         answers = HeldOutAnswers()
         for case in held_out:
-            case.answer(shares, answers)
+            case.answer(shares, manifest, answers)
         fit_probes(final, corpus, plan.train, plan.recipe.probe_shrinkage)
         final.set_shares(shares)
+        presence = fit_presence(corpus.cases, plan.recipe.folds)
+        findings = {
+            "held_out": answers.scores_by_case(),
+            "fold_sizes": tuple(len(trial.train) for trial in trials if trial.heads is not final),
+            "learning_curve": learning_curve(trials, corpus, manifest, plan.recipe.probe_shrinkage),
+        }
         fitted = {
-            "calibration": answers.calibration(),
+            "calibration": answers.calibration(len(plan.train) / fmean(len(trial.train) for trial in trials)),
             "scores": answers.scores(),
             "domain_threshold": statistics.domain_threshold(corpus.cases, plan.domain_folds),
-            "training": manifest.training.model_copy(update={"probe_shares": shares}),
+            "in_view": presence.names,
+            "training": manifest.training.model_copy(update=findings),
         }
         if "region" in self.statistics:
             fitted["darkening"] = fit_darkening(corpus.cases, manifest, self.statistics["region"])
         dynamics = statistics.fit_dynamics(corpus, plan.train, manifest)
-        domain = statistics.fit_domain(corpus.cases)
+        domain = statistics.fit_domain(corpus.cases) | fit_procedure_check(corpus.cases, plan.domain_folds)
         parts = {
             "heads": to_arrays(final),
-            "statistics": self.statistics | dynamics | domain | dict(self.forecast),
+            "statistics": self.statistics | dynamics | domain | presence.statistics | dict(self.forecast),
             "encoder": to_arrays(self.encoder) if self._embeds_encoder() else None,
         }
         return save_bundle(self.job.out, manifest.model_copy(update=fitted), parts)

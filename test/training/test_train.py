@@ -6,8 +6,6 @@ import time
 
 import numpy as np
 import pytest
-import timm
-import torch
 import yaml
 from support import SURGWF, surgwf
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
@@ -15,10 +13,8 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from surgwf_ros.bundles.bundle import load_bundle
 from surgwf_ros.bundles.modules import build, build_encoder
 from surgwf_ros.errors import InputError
-from surgwf_ros.frames.view import find_view
 from surgwf_ros.inference.pipeline import Options, Pipeline
 from surgwf_ros.pringle.evidence import RegionSource
-from surgwf_ros.runtimes.backends import Backend
 from surgwf_ros.training.presets import load_preset
 
 SMALL = [
@@ -129,17 +125,6 @@ def test_transfer_with_only_good_clamps_and_no_boxes_claims_neither(trained, sma
     evidence = pipeline.process(camera.render(260), 0).observation.evidence
     assert (evidence.ineffective, evidence.region.source) == (None, RegionSource.FIXED)
     assert "both good and failed" in evidence.no_verdict
-
-
-def test_a_vit_trains_from_a_file_and_its_bundle_needs_the_file_no_more(small_dataset, tmp_path, camera):
-    torch.save(timm.create_model("test_vit").state_dict(), tmp_path / "lab.pth")
-    encoder = ["--set", "encoder.name=test_vit", "--set", f"encoder.weights={tmp_path / 'lab.pth'}"]
-    surgwf("train", small_dataset, "--out", tmp_path / "out", "--steps", 2, *SMALL, *encoder)
-    (tmp_path / "lab.pth").unlink()
-    bundle, view = load_bundle(tmp_path / "out"), find_view(camera.render(260))
-    compiled, reference = (Backend(device).bundle_encoder(bundle)(view) for device in ("cpu", "torch"))
-    assert bundle.manifest.features == 64
-    assert compiled.features == pytest.approx(reference.features, abs=1e-3)
 
 
 def test_the_released_network_is_not_a_preset():

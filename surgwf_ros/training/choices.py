@@ -1,0 +1,84 @@
+"""Make each part earn its place on held-out cases: the networks, the filter and the gate."""
+
+import logging
+from collections.abc import Sequence
+
+import numpy as np
+
+from surgwf_ros.bundles.manifest import Manifest
+from surgwf_ros.training.held_out import HeldOutCase
+from surgwf_ros.training.presets import Recipe
+
+log = logging.getLogger(__name__)
+
+_STANDARD_ERRORS = 2  # The gain that an option must show to be clearly better, since a few cases are noisy.
+_LEAST_FILTER_GAIN = 0.02  # In HeldOutCase.score. For less, the preset's steadier labels are worth more.
+_LEAST_PHASE_CASES = 3  # Phases drive the clamp's clock, so one or two cases may not change their filter.
+
+
+def choose_parts(cases: Sequence[HeldOutCase], manifest: Manifest, recipe: Recipe) -> Manifest:
+    """Return the manifest with its `filters`, `gated` and the probes' shares settled."""
+    shares = {}
+    for name in ("phase", "path"):
+        if name not in manifest.heads.outputs:
+            continue
+        share = _choose_share(cases, name, manifest, recipe.probe_shares)
+        tuned = _choose_filter(cases, name, manifest, share, recipe.evidence_factors.get(name, ()))
+        if tuned is not manifest:
+            manifest = tuned
+            share = _choose_share(cases, name, manifest, recipe.probe_shares)
+        shares[name] = share
+        evidence = manifest.filters.get(name, manifest.filter).evidence
+        log.info(
+            "%s: the probe gives %g%% of the evidence, which the filter weighs by %g",
+            name,
+            100 * share,
+            evidence,
+        )
+    gated = manifest.gated and _gate_helps(cases, manifest)
+    if manifest.gated and not gated:
+        log.warning("the gate cannot tell pauses from work in held-out cases, so `effective` will be unknown")
+    training = manifest.training.model_copy(update={"probe_shares": shares})
+    return manifest.model_copy(update={"gated": gated, "training": training})
+
+
+def best_option(scores: np.ndarray, *, standard_errors: float, least_gain: float = 0.0) -> int:
+    """Take scores (options, cases). Keep the first option, unless another beats it by both margins."""
+    gains = scores - scores[0]
+    cases = scores.shape[1]
+    means = gains.mean(axis=1)
+    errors = gains.std(axis=1, ddof=1) / np.sqrt(cases) if cases > 1 else 0.0
+    return int(np.where(means > np.maximum(standard_errors * errors, least_gain), means, 0.0).argmax())
+
+
+def _choose_share(
+    cases: Sequence[HeldOutCase], name: str, manifest: Manifest, shares: Sequence[float]
+) -> float:
+    """Give the probe the largest share, unless a smaller one scores clearly better."""
+    shares = sorted(shares, reverse=True)
+    if len(shares) == 1:
+        return shares[0]
+    scores = np.array([[case.score(name, share, manifest) for case in cases] for share in shares])
+    return shares[best_option(scores, standard_errors=_STANDARD_ERRORS)]
+
+
+def _choose_filter(
+    cases: Sequence[HeldOutCase], name: str, manifest: Manifest, share: float, factors: Sequence[float]
+) -> Manifest:
+    if not (factors and manifest.filter.enabled) or (name == "phase" and len(cases) < _LEAST_PHASE_CASES):
+        return manifest
+    options = [manifest]
+    for factor in factors:
+        spec = manifest.filter.model_copy(update={"evidence": round(factor * manifest.filter.evidence, 6)})
+        options.append(manifest.model_copy(update={"filters": manifest.filters | {name: spec}}))
+    scores = np.array([[case.score(name, share, option) for case in cases] for option in options])
+    standard_errors = _STANDARD_ERRORS if name == "phase" else 0
+    return options[best_option(scores, standard_errors=standard_errors, least_gain=_LEAST_FILTER_GAIN)]
+
+
+def _gate_helps(cases: Sequence[HeldOutCase], manifest: Manifest) -> bool:
+    """Say whether the gate is right as often as calling every frame effective. With no pause to test on, trust it."""
+    tracks = [case.track("gate", 0.0, manifest) for case in cases]
+    pauses = sum(np.sum(truth == 0) for truth, _ in tracks)
+    errors = sum(np.sum(truth != predicted) for truth, predicted in tracks)
+    return bool(pauses == 0 or errors <= pauses)

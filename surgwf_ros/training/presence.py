@@ -1,0 +1,152 @@
+"""Fit the instruments and the triplets in view, with every setting chosen on held-out cases."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from itertools import product
+from typing import NamedTuple, get_args
+
+import numpy as np
+from scipy.special import logit
+from sklearn.linear_model import LogisticRegression
+
+from surgwf_ros.bundles.bundle import Arrays
+from surgwf_ros.data.labels.tracks import PresenceKind
+from surgwf_ros.evaluation.presence_scores import average_precisions, mean_average_precision
+from surgwf_ros.inference.factors import factor_matrices
+from surgwf_ros.inference.presence import RecentMean, presence_input
+from surgwf_ros.ontology import Term
+from surgwf_ros.training.corpus import chunks
+from surgwf_ros.training.features import CaseFeatures
+from surgwf_ros.training.ridge import Linear, Ridge, with_shared_factors
+from surgwf_ros.training.splits import make_folds
+from surgwf_ros.training.statistics import MAX_SAMPLES, feature_scale, sample_features
+
+log = logging.getLogger(__name__)
+
+_PENALTIES = (0.5, 2.0, 8.0)
+_MEMORIES_S = (0.5, 2.0, 6.0)  # A longer one would name an instrument well after it has left.
+_PRIOR_FRAMES = 0.5  # Added to each class's count, so that a triplet that no label shows stays possible.
+
+
+class FittedPresence(NamedTuple):
+    names: dict[str, tuple[str, ...]]  # By kind.
+    statistics: dict[str, np.ndarray]
+
+
+class _Labelled:
+    """One case's frames, with the classes that each shows."""
+
+    def __init__(
+        self, features: CaseFeatures, kind: PresenceKind, names: Sequence[str], scaling: Arrays
+    ) -> None:
+        self._features = features
+        self._scaling = scaling
+        present, self._labelled = features.case.presence[kind].at(features.times, names)
+        self._present = present
+        self.truth = present[self._labelled]
+
+    def _inputs(self, frames: np.ndarray) -> np.ndarray:
+        return presence_input(self._features.rows["features"][frames], self._scaling)
+
+    def batches(self, factors: Sequence[np.ndarray]) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        for part in chunks(np.flatnonzero(self._labelled)):
+            yield self._inputs(part), with_shared_factors(self._present[part], factors)
+
+    def scores(self, model: Linear, memory_s: float) -> np.ndarray:
+        """Score the labelled frames as the monitor would."""
+        times = self._features.times
+        raw = np.concatenate([model(self._inputs(part)) for part in chunks(np.arange(len(times)))])
+        recent = RecentMean(memory_s)
+        averaged = [recent.update(time_s, row) for time_s, row in zip(times.tolist(), raw, strict=True)]
+        return np.array(averaged, np.float32)[self._labelled]
+
+
+def _shows_any(features: CaseFeatures, kind: PresenceKind) -> bool:
+    presence = features.case.presence.get(kind)
+    return presence is not None and bool(presence.at(features.times).present.any())
+
+
+def fit_presence(cases: Sequence[CaseFeatures], folds: int) -> FittedPresence:
+    """Fit each kind that at least two cases label."""
+    fitted = FittedPresence({}, {})
+    for kind in get_args(PresenceKind):
+        usable = [features for features in cases if _shows_any(features, kind)]
+        if len(usable) == 1:
+            log.warning(
+                "only case %s labels the %ss in view, and it takes two to learn them", usable[0].case.id, kind
+            )
+        if len(usable) < 2:
+            continue
+        if not fitted.statistics:
+            samples = sample_features(cases)
+            fitted.statistics.update(presence_mean=samples.mean(0), presence_scale=feature_scale(samples))
+        names = usable[0].case.presence[kind].names
+        labelled = [_Labelled(features, kind, names, fitted.statistics) for features in usable]
+        held_out = make_folds([features.case for features in usable], folds)
+        fitted.names[kind] = names
+        fitted.statistics.update(_fit_kind(kind, names, labelled, held_out))
+    return fitted
+
+
+def _fit_kind(
+    kind: str, names: Sequence[str], cases: Sequence[_Labelled], folds: Sequence[Sequence[int]]
+) -> dict[str, np.ndarray]:
+    factors = factor_matrices([Term.model_validate(name) for name in names])
+
+    def regress(chosen: Sequence[_Labelled]) -> Ridge:
+        return Ridge(batch for case in chosen for batch in case.batches(factors))
+
+    models: dict[tuple[int, float], Linear] = {}  # By a case that the model has not seen, and the penalty.
+    priors: dict[int, np.ndarray] = {}
+    for fold in folds:
+        others = [case for index, case in enumerate(cases) if index not in fold]
+        ridge = regress(others)
+        priors |= dict.fromkeys(fold, _prior_log_odds(others))
+        for penalty in _PENALTIES:
+            models |= dict.fromkeys(product(fold, [penalty]), ridge.fit(penalty))
+
+    def held_out_scores(penalty: float, memory_s: float) -> list[np.ndarray]:
+        return [case.scores(models[index, penalty], memory_s) for index, case in enumerate(cases)]
+
+    quality = {}
+    for setting in product(_PENALTIES, _MEMORIES_S):
+        pairs = zip(cases, held_out_scores(*setting), strict=True)
+        quality[setting] = mean_average_precision(
+            [average_precisions(case.truth, found) for case, found in pairs]
+        )
+    penalty, memory_s = max(quality, key=quality.__getitem__)
+    log.info(
+        "%ss in view: held-out mAP %.1f, with a memory of %g s", kind, quality[penalty, memory_s], memory_s
+    )
+
+    scale, prior_weight, offset = _calibrate(cases, held_out_scores(penalty, memory_s), priors)
+    model = regress(cases).fit(penalty)
+    bias = scale * model.bias + prior_weight * _prior_log_odds(cases) + offset
+    return {
+        f"{kind}_weights": (scale * model.weights.T).astype(np.float32),
+        f"{kind}_bias": bias.astype(np.float32),
+        f"{kind}_memory_s": np.array([memory_s], np.float32),
+    }
+
+
+def _prior_log_odds(cases: Sequence[_Labelled]) -> np.ndarray:
+    truth = np.concatenate([case.truth for case in cases])
+    return logit((truth.sum(0) + _PRIOR_FRAMES) / (len(truth) + 2 * _PRIOR_FRAMES))
+
+
+def _calibrate(
+    cases: Sequence[_Labelled], scores: Sequence[np.ndarray], priors: dict[int, np.ndarray]
+) -> tuple[float, float, float]:
+    """Fit a class's log odds as a weighted sum of its score, its prior log odds and one."""
+    inputs = []
+    outcomes = []
+    for index, (case, found) in enumerate(zip(cases, scores, strict=True)):
+        step = 1 + len(found) * len(cases) // MAX_SAMPLES
+        inputs.append(np.stack(np.broadcast_arrays(found[::step], priors[index]), axis=-1).reshape(-1, 2))
+        outcomes.append(case.truth[::step].ravel())
+    # One made-up sample of each outcome keeps the fit defined where all the labels agree.
+    model = LogisticRegression().fit(
+        np.concatenate([*inputs, np.zeros((2, 2))]), np.concatenate([*outcomes, [0, 1]])
+    )
+    scale, prior_weight = model.coef_[0]
+    return max(0.0, scale), prior_weight, model.intercept_[0]
