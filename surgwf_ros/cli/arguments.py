@@ -174,7 +174,10 @@ def _training(add: Any) -> None:
     train.add_argument("dataset", type=Path, help="a dataset.yaml, or PmLR50's folder")
     _out(train, "BUNDLE")
     train.add_argument(
-        "--preset", default="default", metavar="NAME", help="default, pmnet-paper, rlls-paper or a file"
+        "--preset",
+        default="default",
+        metavar="NAME",
+        help="default, accurate, pmnet-paper, rlls-paper or a file",
     )
     train.add_argument("--mode", choices=("heads", "end-to-end"), help="default: the preset's")
     train.add_argument("--steps", type=_whole, metavar="N", help="default: the preset's epochs")

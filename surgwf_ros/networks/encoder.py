@@ -1,4 +1,4 @@
-"""The image encoder: a timm backbone that takes uint8 pictures."""
+"""The image encoder: one or more timm backbones that take uint8 pictures."""
 
 import hashlib
 
@@ -24,6 +24,7 @@ class Encoder(nn.Module):
         super().__init__()
         self.spec = spec
         self.backbone = create_backbone(spec, pretrained=pretrained)
+        self.others = nn.ModuleList(Encoder(other, pretrained=pretrained) for other in spec.also)
         self.pool = None
         if spec.pooling != "head":
             self.pool = SelectAdaptivePool2d(pool_type=_TIMM_POOLING[spec.pooling], flatten=True)
@@ -33,9 +34,17 @@ class Encoder(nn.Module):
         self.eval()
 
     def forward(self, pictures: Tensor) -> tuple[Tensor, Tensor]:
-        last, middle = self.maps(pictures.permute(0, 3, 1, 2).to(self.mean.dtype))
-        cells = functional.adaptive_avg_pool2d(middle, GRID).permute(0, 2, 3, 1)
-        return self._pooled(last), cells
+        return self.encode(pictures.permute(0, 3, 1, 2).to(self.mean.dtype))
+
+    def encode(self, pictures: Tensor) -> tuple[Tensor, Tensor]:
+        """Do as `forward`, for (B, 3, H, W) from 0 to 255."""
+        last, middle = self.maps(pictures)
+        features = self._pooled(last)
+        for other in self.others:
+            assert isinstance(other, Encoder)
+            resized = functional.interpolate(pictures, (other.spec.height, other.spec.width), mode="bilinear")
+            features = torch.cat([features, other.encode(resized)[0]], dim=1)
+        return features, functional.adaptive_avg_pool2d(middle, GRID).permute(0, 2, 3, 1)
 
     def maps(self, pictures: Tensor) -> tuple[Tensor, Tensor]:
         """Take (B, 3, H, W) from 0 to 255 to the last stage, in its layout, and the one before (B, C, h, w)."""
@@ -64,12 +73,14 @@ class Encoder(nn.Module):
 
 def complete_spec(spec: EncoderSpec) -> EncoderSpec:
     """Try the encoder on one picture, and record how it must be run. Refuse one that cannot be."""
+    others = tuple(map(complete_spec, spec.also))
     config = published_config(spec.name)
     normalisation = spec.normalisation or Normalisation._make([tuple(config.mean), tuple(config.std)])
     own_size = config.input_size[1:]
     spec = spec.model_copy(
         update={
             "normalisation": None if normalisation == IMAGENET else normalisation,
+            "also": (),
             "fixed_size": config.fixed_input_size and own_size != (spec.height, spec.width),
         }
     )
@@ -91,7 +102,7 @@ def complete_spec(spec: EncoderSpec) -> EncoderSpec:
         raise InputError(
             f"the feature maps of the encoder {spec.name} have an unknown layout; choose another"
         )
-    return spec.model_copy(update={"layout": layout})
+    return spec.model_copy(update={"layout": layout, "also": others})
 
 
 def _layout(last: object, channels: object) -> Layout | None:

@@ -70,9 +70,14 @@ def load_preset(name: str, overrides: Sequence[str] = ()) -> Preset:
 
 
 def _anchor_weights(encoder: object, folder: Path) -> None:
-    """Make the path of a weights file absolute."""
-    if isinstance(encoder, dict) and encoder.get("weights"):
+    """Make the paths of weights files absolute. Validation refuses whatever has another shape."""
+    if not isinstance(encoder, dict):
+        return
+    if encoder.get("weights"):
         encoder["weights"] = str(folder.absolute() / Path(str(encoder["weights"])).expanduser())
+    if isinstance(encoder.get("also"), list):
+        for other in encoder["also"]:
+            _anchor_weights(other, folder)
 
 
 def _apply_override(values: dict[str, Any], override: str) -> None:

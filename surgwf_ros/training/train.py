@@ -215,5 +215,5 @@ class Training:
     def _embeds_encoder(self) -> bool:
         source = self.job.source
         source_embeds = source is not None and "encoder" in source.manifest.sha256
-        from_file = bool(self.plan.preset.encoder.weights)
+        from_file = self.plan.preset.encoder.reads_a_file
         return self.job.embed_encoder or self.plan.end_to_end or source_embeds or from_file

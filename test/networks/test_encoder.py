@@ -88,6 +88,17 @@ def test_the_weights_of_another_network_are_refused(tmp_path, changes, cause):
         Encoder(EncoderSpec(name="test_vit", weights=str(path)), pretrained=True)
 
 
+def test_a_further_encoder_adds_its_features_with_its_own_preprocessing():
+    vit = EncoderSpec(name="test_vit", height=64, width=64, pooling="head")
+    both = Encoder(complete_spec(EncoderSpec(name="test_resnet", also=(vit,))), pretrained=False)
+    alone = Encoder(complete_spec(vit), pretrained=False)
+    alone.load_state_dict(both.others[0].state_dict())
+    small = torch.randint(256, (1, 64, 64, 3), dtype=torch.uint8)
+    features, _ = both(small.repeat_interleave(4, 1).repeat_interleave(4, 2))
+    assert features.shape[1] == both.backbone.num_features + 64
+    assert torch.allclose(features[:, -64:], alone(small)[0], atol=1e-5)
+
+
 def test_a_presets_weights_file_lies_beside_it(tmp_path):
     values = load_preset("default").model_dump(mode="json", by_alias=True)
     values["encoder"]["weights"] = "lab.pth"
