@@ -11,7 +11,9 @@ from support import surgwf
 
 from surgwf_ros.bundles import modules
 from surgwf_ros.bundles.bundle import load_bundle
+from surgwf_ros.data.loading import load_dataset
 from surgwf_ros.errors import InputError
+from surgwf_ros.inference.pipeline import Options, Pipeline
 from surgwf_ros.inference.two_rate import TwoRateHistory, box_colour, release_colour
 from surgwf_ros.runtimes.backends import Backend
 from surgwf_ros.runtimes.encoding import Encoded
@@ -110,9 +112,14 @@ def test_calibrate_fits_the_domain_check_and_clears_the_flag(imported, small_dat
     bundle = load_bundle(tmp_path / "out")
     assert bundle.validated
     assert not load_bundle(imported).validated
-    # The stand-in weights are right only by luck, so a raw 95% must come down to about their accuracy.
-    scale, offset = bundle.manifest.calibration["phase"]
-    assert 100 / (1 + np.exp(-(scale * 3 + offset))) < bundle.manifest.scores["phase_accuracy"] + 15 < 90
+    # The stand-in weights are right only by luck, so their confidence must come down to about their accuracy.
+    pipeline = Pipeline(Options(model=str(bundle.folder), device="cpu", rate_hz=0.25), offline=True)
+    confidences = []
+    for case in load_dataset(small_dataset).split("train", "val"):
+        pipeline.new_case()
+        states = pipeline.process_all(case.open().pictures(0.25))
+        confidences += [state.observation.workflow.label("phase").confidence for state in states]
+    assert 100 * np.mean(confidences) == pytest.approx(bundle.manifest.scores["phase_accuracy"], abs=7)
 
 
 class Hostile:
