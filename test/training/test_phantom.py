@@ -130,6 +130,19 @@ def test_the_phantom_is_answered_and_shown_and_the_theatre_is_neither(pipeline):
     )
 
 
+def test_the_instruments_survive_a_real_message(pipeline):
+    serialization = pytest.importorskip("rclpy.serialization")
+    from surgwf_ros.msg import WorkflowState
+
+    from surgwf_ros.nodes.convert import fill
+
+    sent = describe(pipeline, pipeline.process(picture(25, 9), 0)).workflow
+    data = serialization.serialize_message(fill(WorkflowState(), sent))
+    heard = serialization.deserialize_message(data, WorkflowState)
+    assert {(label.id, label.name) for label in heard.instruments} == {(0, "Hook"), (1, "Clipper")}
+    assert heard.procedure == "peg transfer"
+
+
 def test_evaluate_scores_the_instruments(phantom, tmp_path):
     surgwf(
         "evaluate",
