@@ -21,8 +21,9 @@ demo: $(READY)
 lint: $(READY)
 	$(RUN) ruff check . && ruff format --check . && mypy
 
+# The node tests mostly wait, so several files run at once. One thread each keeps torch from fighting for cores.
 test: lint
-	$(RUN) PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 pytest
+	$(RUN) PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 OMP_NUM_THREADS=1 pytest -p xdist -n 3 --dist loadfile
 
 benchmark: $(READY)
 	$(RUN) python -m benchmarks.speed $(CLIP)

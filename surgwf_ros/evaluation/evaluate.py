@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from surgwf_ros.data.dataset import Case, Dataset
@@ -14,8 +15,9 @@ from surgwf_ros.evaluation.report import ReportCase, write_report
 from surgwf_ros.inference.models import Models
 from surgwf_ros.inference.pipeline import Pipeline
 from surgwf_ros.ontology import Ontology
+from surgwf_ros.outputs.files import remove_results
 from surgwf_ros.outputs.hindsight import hindsight_tracks, write_labels
-from surgwf_ros.outputs.results import Extras, write_results
+from surgwf_ros.outputs.results import RESULT_NAMES, Extras, write_results
 from surgwf_ros.outputs.run import FrameResult, run
 from surgwf_ros.outputs.timeline import Timeline
 
@@ -37,9 +39,10 @@ def evaluate(
         raise InputError(f"{dataset.path} has no {split} cases")
     seen = check_cases(dataset, cases, pipeline.models, allow_seen=allow_seen)
     results = []
-    for number, case in enumerate(cases, start=1):
-        folder = out / "cases" / _folder_name(number, case.id)
+    folders = [out / "cases" / _folder_name(number, case.id) for number, case in enumerate(cases, start=1)]
+    for case, folder in zip(cases, folders, strict=True):
         results.append(run_case(pipeline, case, folder, seen=case.id in seen, images=images))
+    _remove_other_cases(out / "cases", folders)
     metrics = {
         "model": pipeline.models.id,
         "split": split,
@@ -50,6 +53,14 @@ def evaluate(
     (out / "metrics.json").write_text(json.dumps(metrics, indent=1), encoding="utf-8")
     write_report(out / "report.html", pipeline, results, metrics)
     return metrics
+
+
+def _remove_other_cases(parent: Path, current: Sequence[Path]) -> None:
+    """Remove the results of an earlier run's cases, and their folders unless those hold anything else."""
+    for folder in set(parent.glob("[0-9][0-9]*-*/")) - set(current):
+        remove_results(folder / name for name in RESULT_NAMES)
+        with suppress(OSError):
+            folder.rmdir()
 
 
 def _folder_name(number: int, case_id: str) -> str:

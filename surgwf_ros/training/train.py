@@ -57,6 +57,7 @@ class Training:
         self.folder = out.with_name(f"{out.name}.run")
         self.scratch = self.folder / "scratch" / self._fingerprint()
         self.scratch.mkdir(parents=True, exist_ok=True)
+        self.scratch.parent.chmod(0o700)  # End to end, it holds pictures of patients.
 
     def _fingerprint(self) -> str:
         """Hash all that shapes the weights, so that a run resumes only from its own checkpoints."""

@@ -79,7 +79,10 @@ def test_evaluate_refuses_a_training_case_unless_asked(trained, small_dataset, t
     ]
     with pytest.raises(InputError, match="c0 was used to train"):
         surgwf(*command)
-    surgwf(*command, "--allow-seen", "--device", "torch", "--rate", 0.2)
+    (tmp_path / "cases" / "07-earlier").mkdir(parents=True)
+    (tmp_path / "cases" / "07-earlier" / "timeline.csv").touch()
+    surgwf(*command, "--allow-seen", "--device", "torch", "--rate", 0.2, "--overwrite")
+    assert [folder.name for folder in (tmp_path / "cases").iterdir()] == ["01-c0"]
     assert json.loads((tmp_path / "metrics.json").read_text())["seen_in_training"] == ["c0"]
 
 
@@ -93,6 +96,7 @@ def test_a_killed_run_resumes_to_the_same_weights_and_spares_the_old_bundle(
         time.sleep(0.02)
     process.kill()
     process.wait()
+    assert (tmp_path / "bundle.run" / "scratch").stat().st_mode & 0o077 == 0
     assert load_bundle(out).manifest.sha256 == load_bundle().manifest.sha256
     with caplog.at_level("INFO", "surgwf_ros"):
         surgwf(*words)
