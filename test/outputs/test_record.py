@@ -69,6 +69,17 @@ def test_the_case_name_stays_text_and_nothing_is_overwritten_unasked(reported):
         surgwf("report", reported.with_name("state"), "--out", reported)
 
 
+def test_a_clamp_that_is_still_on_counts_until_the_monitor_last_ran(tmp_path):
+    theatre = Theatre(1, tmp_path / "state")
+    theatre.case.set_clamp(True)
+    theatre.see(RESECT, 299)
+    theatre.journal.flush()
+    theatre.see(RESECT, 1)
+    theatre.stop()
+    surgwf("report", tmp_path / "state", "--out", tmp_path / "out")
+    assert columns(tmp_path / "out" / "cycles.csv", "end_s", "duration_s") == [("", "300.0")]
+
+
 def test_a_journal_of_format_1_gives_a_report(tmp_path):
     surgwf("report", ROOT / "test" / "case" / "journal-v1.jsonl", "--out", tmp_path)
     assert columns(tmp_path / "cycles.csv", "start_s", "end_s", "duration_s", "started_by", "limit_s") == [

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
-from surgwf_ros.case.journal import read_entries
+from surgwf_ros.case.journal import Journal, read_entries
 from surgwf_ros.case.workflow import RECORDED_LEVELS
 from surgwf_ros.data.recordings.open import is_bag
 from surgwf_ros.errors import InputError
@@ -56,6 +56,9 @@ def _from_journal(path: Path) -> list[CaseHistory]:
             history.add_label(record.now_s, level, name)
     if not cases.found:
         raise InputError(f"{path} is not a journal that this version can read, nor a bag")
+    journal = Journal(path.parent)
+    if path == journal.path:  # An open case has gone on since its last change.
+        history.end_s = max(history.end_s, journal.last_heartbeat(entry).now_s)
     return cases.found
 
 
