@@ -9,6 +9,7 @@ from typing import NamedTuple
 from surgwf_ros.case.state import State
 from surgwf_ros.data.recordings.base import Recording
 from surgwf_ros.frames.view import Stereo
+from surgwf_ros.inference.models import ModelSummary
 from surgwf_ros.inference.pipeline import Pipeline
 from surgwf_ros.outputs import messages
 from surgwf_ros.outputs.csv_tables import alert_writer, timeline_writer
@@ -27,6 +28,7 @@ class FrameResult(NamedTuple):
     alerts: list[messages.BlockingAlert]
     row: TimelineRow
     alert_rows: list[AlertRow]
+    models: ModelSummary
 
     def add_to(self, timeline: Timeline) -> None:
         timeline.add(self.row)
@@ -52,15 +54,16 @@ def run(
 def describe(pipeline: Pipeline, state: State, origin_s: float = 0.0) -> FrameResult:
     """Make the messages that the node would publish for this state, and their rows."""
     time_s = state.observation.time_s
+    models = pipeline.models.summary
     workflow = replace(
-        messages.workflow_message(state, pipeline.models.summary, pipeline.options.rate_hz),
+        messages.workflow_message(state, models, pipeline.options.rate_hz),
         header=messages.header(origin_s + time_s, _FRAME_ID),
         recording_time_s=float(time_s),
     )
     pringle = messages.pringle_message(state.pringle, origin_s + time_s)
     alerts = [messages.alert_message(alert) for alert in state.alerts]
     row = timeline_row(time_s, workflow, pringle)
-    return FrameResult(state, workflow, pringle, alerts, row, [alert_row(alert) for alert in alerts])
+    return FrameResult(state, workflow, pringle, alerts, row, [alert_row(alert) for alert in alerts], models)
 
 
 def with_tables(results: Iterator[FrameResult], folder: Path) -> Iterator[FrameResult]:
