@@ -9,11 +9,12 @@ from sensor_msgs.msg import Image
 
 from surgwf_ros.case.state import FrameSource
 from surgwf_ros.frames.view import resize
-from surgwf_ros.msg import BlockingAlert, Label
+from surgwf_ros.msg import BlockingAlert, Label, OntologyPath
 from surgwf_ros.outputs.messages import Header
 
 MessageT = TypeVar("MessageT")
-_ITEM_TYPES = {"active_alerts": BlockingAlert, "instruments": Label, "triplets": Label}
+# The dataclasses that a message may hold a list of.
+_ITEM_TYPES = {kind.__name__: kind for kind in (BlockingAlert, Label, OntologyPath)}
 
 
 def fill(message: MessageT, values: object) -> MessageT:
@@ -21,11 +22,15 @@ def fill(message: MessageT, values: object) -> MessageT:
     for name, value in vars(values).items():
         if is_dataclass(value):
             fill(getattr(message, name), value)
-        elif name in _ITEM_TYPES:
-            setattr(message, name, [fill(_ITEM_TYPES[name](), item) for item in value])
+        elif isinstance(value, list | tuple):
+            setattr(message, name, [_item(item) for item in value])
         else:
-            setattr(message, name, list(value) if isinstance(value, tuple) else value)
+            setattr(message, name, value)
     return message
+
+
+def _item(value: object) -> object:
+    return fill(_ITEM_TYPES[type(value).__name__](), value) if is_dataclass(value) else value
 
 
 def frame_source(header: Any) -> FrameSource:

@@ -10,17 +10,16 @@ from surgwf_ros.inference.models import ModelSummary
 from surgwf_ros.msg import BlockingAlert, Forecast, PringleState, WorkflowEvent, WorkflowState
 from surgwf_ros.msg import Ontology as OntologyMessage
 from surgwf_ros.nodes.convert import fill, image_message
-from surgwf_ros.nodes.ontology_message import ontology_message
 from surgwf_ros.nodes.qos import latched
 from surgwf_ros.ontology import Ontology
 from surgwf_ros.outputs import messages
-from surgwf_ros.outputs.events import LabelChanges
+from surgwf_ros.outputs.events import KEPT_EVENTS, LabelChanges
 from surgwf_ros.outputs.forecast_message import forecast_message
+from surgwf_ros.outputs.ontology_message import ontology_message
 from surgwf_ros.outputs.overlay import draw_overlay
 
 _REPEAT_S = 0.45  # Twice a second, so that one late tick does not break the promise of once a second.
 _OVERLAY_PERIOD_S = 0.09  # Lets every frame of a 10 Hz stream through, despite jitter.
-_KEPT_EVENTS = 2000  # About one long case.
 
 
 class Publishers:
@@ -30,7 +29,7 @@ class Publishers:
         self._workflow = node.create_publisher(WorkflowState, "workflow_state", latched(1))
         self._pringle = node.create_publisher(PringleState, "pringle_state", latched(1))
         self._alerts = node.create_publisher(BlockingAlert, "blocking_alert", latched(messages.KEPT_ALERTS))
-        self._events = node.create_publisher(WorkflowEvent, "workflow_event", latched(_KEPT_EVENTS))
+        self._events = node.create_publisher(WorkflowEvent, "workflow_event", latched(KEPT_EVENTS))
         self._ontology = node.create_publisher(OntologyMessage, "ontology", latched(1))
         self._label_changes = LabelChanges()
         self._forecast = node.create_publisher(Forecast, "forecast", latched(1))
@@ -43,7 +42,7 @@ class Publishers:
         return time.monotonic() - self._published_s >= _REPEAT_S
 
     def publish_ontology(self, ontology: Ontology, model_id: str) -> None:
-        self._ontology.publish(ontology_message(ontology, model_id))
+        self._ontology.publish(fill(OntologyMessage(), ontology_message(ontology, model_id)))
 
     def publish(self, state: State, models: ModelSummary) -> None:
         for alert in state.alerts:

@@ -1,6 +1,7 @@
 """Write the workflow topics as an MCAP bag, with no ROS."""
 
 import shutil
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Final, Self
 
@@ -18,9 +19,12 @@ from rosbags.interfaces import (
 from rosbags.rosbag2 import StoragePlugin, Writer
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
+from surgwf_ros.outputs.events import KEPT_EVENTS, LabelChanges
 from surgwf_ros.outputs.files import partial_path
+from surgwf_ros.outputs.forecast_message import forecast_message
 from surgwf_ros.outputs.listener import ALERT_TYPE, PRINGLE_TYPE, WORKFLOW_TYPE
 from surgwf_ros.outputs.messages import KEPT_ALERTS
+from surgwf_ros.outputs.ontology_message import ontology_message
 from surgwf_ros.outputs.run import FrameResult
 from surgwf_ros.resources import share
 
@@ -62,14 +66,27 @@ class WorkflowBag:
         self._workflow = self._add_topic("workflow_state", WORKFLOW_TYPE)
         self._pringle = self._add_topic("pringle_state", PRINGLE_TYPE)
         self._alerts = self._add_topic("blocking_alert", ALERT_TYPE, KEPT_ALERTS)
+        self._events = self._add_topic("workflow_event", "surgwf_ros/msg/WorkflowEvent", KEPT_EVENTS)
+        self._forecast = self._add_topic("forecast", "surgwf_ros/msg/Forecast")
+        self._ontology = self._add_topic("ontology", "surgwf_ros/msg/Ontology")
+        self._label_changes = LabelChanges()
+        self._model_id: str | None = None  # Of the last ontology written.
 
     def write(self, result: FrameResult) -> None:
         stamp = result.workflow.header.stamp
         time_ns = stamp.sec * 10**9 + stamp.nanosec
+        models = result.models
+        if models.ontology and models.id != self._model_id:
+            self._model_id = models.id
+            self._write(self._ontology, time_ns, ontology_message(models.ontology, models.id))
         self._write(self._workflow, time_ns, result.workflow)
         self._write(self._pringle, time_ns, result.pringle)
         for alert in result.alerts:
             self._write(self._alerts, time_ns, alert)
+        for event in self._label_changes.events(result.workflow):
+            self._write(self._events, time_ns, event)
+        forecast = forecast_message(result.state.observation.workflow, result.workflow)
+        self._write(self._forecast, time_ns, forecast)
 
     def _add_topic(self, name: str, type_name: str, depth: int = 1) -> Connection:
         return self._writer.add_connection(
@@ -88,12 +105,17 @@ class WorkflowBag:
         for name, (node, detail) in fields:
             if node == Nodetype.NAME:
                 values[name] = self._convert(values[name], detail)
-            elif node == Nodetype.ARRAY:  # The only arrays are colours.
-                values[name] = np.array(values[name], np.float32)
-            elif node == Nodetype.SEQUENCE:
-                (_, item_type), _ = detail
-                values[name] = [self._convert(item, item_type) for item in values[name]]
+            elif node in (Nodetype.ARRAY, Nodetype.SEQUENCE):
+                (item_node, item_type), _ = detail
+                values[name] = self._convert_items(values[name], item_node, item_type)
         return self._types.types[type_name](**values)
+
+    def _convert_items(self, items: Sequence[Any], node: Nodetype, item_type: Any) -> list[Any] | np.ndarray:
+        """rosbags takes messages and strings as lists, and numbers and booleans as arrays."""
+        if node == Nodetype.NAME:
+            return [self._convert(item, item_type) for item in items]
+        base_type, _ = item_type
+        return list(items) if base_type == "string" else np.array(items, base_type)
 
     def __enter__(self) -> Self:
         return self

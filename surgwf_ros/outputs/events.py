@@ -6,6 +6,8 @@ from surgwf_ros.case.workflow import UNKNOWN, Label
 from surgwf_ros.ontology import LEVELS
 from surgwf_ros.outputs.messages import Header, WorkflowState
 
+KEPT_EVENTS = 2000  # For subscribers that come late: about one long case.
+
 
 @dataclass(frozen=True)
 class WorkflowEvent:

@@ -109,7 +109,7 @@ def test_the_bag_that_analyze_writes_carries_the_monitors_qos(loaded, clip, tmp_
     surgwf("analyze", clip, "--out", tmp_path, "--bag", "--rate", 0.2)
     with Reader(tmp_path / "workflow_bag") as bag:
         offered = [qos for connection in bag.connections for qos in connection.ext.offered_qos_profiles]
-        assert len(offered) == len(bag.connections) >= 3
+        assert len(offered) == len(bag.connections) == 6
     assert {(qos.reliability, qos.durability) for qos in offered} == {
         (QosReliability.RELIABLE, QosDurability.TRANSIENT_LOCAL)
     }
