@@ -40,7 +40,7 @@ class Video(Recording):
         self._fps = fps  # For a bare stream that states no rate.
         with self._open() as (container, stream):
             try:
-                check_size(stream.width, stream.height)
+                check_size(stream.codec_context.width, stream.codec_context.height)
             except FrameError as error:
                 raise InputError(f"{path}: {error}") from None
             timeline = PacketTimeline(container, stream, self.report, self._fps)
@@ -58,10 +58,8 @@ class Video(Recording):
     @contextmanager
     def _open(self) -> Iterator[tuple[InputContainer, VideoStream]]:
         try:
-            # A playlist could otherwise make FFmpeg contact a host. Tags come in any encoding, and are not used.
-            container = av.open(
-                str(self.path.absolute()), options={"protocol_whitelist": "file"}, metadata_errors="replace"
-            )
+            # A playlist could otherwise make FFmpeg contact a host.
+            container = av.open(str(self.path.absolute()), options={"protocol_whitelist": "file"})
         except av.FFmpegError as error:
             raise InputError(
                 f"{self.path} is not a readable video; it may be damaged or cut short ({error.strerror})"
@@ -102,7 +100,7 @@ class Video(Recording):
         )
         last_s = self._first_s
         with self._open() as (container, stream):
-            stream.thread_type = "AUTO"
+            stream.codec_context.thread_type = "AUTO"
             timeline = PacketTimeline(container, stream, self.report, self._fps)
             marked = self._skipping.needed(schedule.mark(timeline.packets()))
             for last_s, frame in self._decode(stream, marked):
@@ -170,7 +168,7 @@ class VideoWriter:
         stream = self._stream
         if self._last_ms < 0:
             self._describe(*rgb.shape[:2])
-        frame = self._converter.to_yuv(resize(rgb, stream.width, stream.height))
+        frame = self._converter.to_yuv(resize(rgb, stream.codec_context.width, stream.codec_context.height))
         self._last_ms = max(self._last_ms + 1, round(time_s * 1000))  # Stamps must rise.
         frame.pts = self._last_ms
         frame.time_base = _MILLISECOND
