@@ -83,7 +83,7 @@ def decode_alone(path: Path) -> int:
                         cv2.imdecode(message.data, cv2.IMREAD_COLOR)  # type: ignore[attr-defined]
         return used
     with av.open(str(path)) as container:
-        container.streams.video[0].thread_type = "AUTO"
+        container.streams.video[0].codec_context.thread_type = "AUTO"
         for number, frame in enumerate(container.decode(video=0)):
             if number % (FPS // RATE_HZ) == 0:
                 frame.to_ndarray(format="rgb24")
@@ -107,7 +107,7 @@ def against_decoding(
 
 def only_decode(path: Path) -> None:
     with av.open(str(path)) as container:
-        container.streams.video[0].thread_type = "AUTO"
+        container.streams.video[0].codec_context.thread_type = "AUTO"
         for _ in container.decode(video=0):
             pass
 

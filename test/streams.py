@@ -32,7 +32,8 @@ def _options(codec, b_frames, gop, extra):
     if codec == "libx265":
         shared = f"bframes={b_frames}:b-adapt=0:keyint={gop}:scenecut=0:repeat-headers=1"
         return {"preset": "ultrafast", "x265-params": f"{shared}:rc-lookahead=5:log-level=none{extra}"}
-    return {"bf": str(b_frames), "g": str(gop), "b": "2M", "deadline": "realtime"}
+    quick = {"deadline": "realtime"} if codec.startswith("libvpx") else {}
+    return {"bf": str(b_frames), "g": str(gop), "b": "2M"} | quick
 
 
 def write_video(
@@ -41,8 +42,8 @@ def write_video(
     """Write the pictures `numbers`, each at its number over `fps`."""
     with av.open(str(path), "w") as container:
         stream = container.add_stream(codec, fps, options=_options(codec, b_frames, 20, extra))
-        stream.width, stream.height = 96, 64
-        stream.pix_fmt = {"mjpeg": "yuvj420p", "prores": "yuv422p10le"}.get(codec, "yuv420p")
+        stream.codec_context.width, stream.codec_context.height = 96, 64
+        stream.codec_context.pix_fmt = {"mjpeg": "yuvj420p", "prores": "yuv422p10le"}.get(codec, "yuv420p")
         if prepare:
             prepare(stream)
         for number in numbers:

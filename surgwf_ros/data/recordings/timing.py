@@ -39,7 +39,12 @@ class PacketTimeline:
         self._report = report
         self._is_bare = _has_flag(container, Flags.no_timestamps)
         self.may_be_spliced = self._is_bare or _has_flag(container, Flags.ts_discont)
-        rate = (stream.codec_context.framerate or fps) if self._is_bare else stream.guessed_rate
+        if self._is_bare:
+            rate = stream.codec_context.framerate or fps
+        elif container.format.name == "mpeg":  # It stamps so few packets that a guess from them can be wrong.
+            rate = stream.codec_context.framerate or stream.guessed_rate
+        else:
+            rate = stream.guessed_rate
         if self._is_bare and not rate:
             raise InputError(f"{container.name} has neither timestamps nor a frame rate; give fps")
         self.period_s = 1 / float(rate or _DEFAULT_FPS)

@@ -162,7 +162,7 @@ LIVER_YUV = {601: (103, 103, 178), 709: (95, 108, 178), "709 full": (92, 105, 18
 def test_colour_is_read_as_tagged_or_else_by_size(tmp_path, size, standard, tags):
     with av.open(str(tmp_path / "a.mp4"), "w") as container:
         stream = container.add_stream("libx264", 25, options={"preset": "ultrafast"})
-        stream.width, stream.height = size
+        stream.codec_context.width, stream.codec_context.height = size
         for name, value in tags.items():
             setattr(stream.codec_context, name, value)
         frame = av.VideoFrame(*size, "yuv420p")
