@@ -11,6 +11,7 @@ LAYERS = [
     "settings",
     "resources",
     "process",
+    "cluster",
     "ontology",
     "frames",
     "networks",

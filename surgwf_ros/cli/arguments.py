@@ -63,6 +63,15 @@ def _device(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def _cluster(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--cluster",
+        default="",
+        metavar="DASK",
+        help="a number of workers to start here, or a Dask scheduler's address or file",
+    )
+
+
 def _pipeline(parser: argparse.ArgumentParser, *, needs_model: bool) -> None:
     parser.add_argument(
         "--model", action="append", metavar="BUNDLE", required=needs_model, help="may be repeated"
@@ -122,6 +131,7 @@ def _offline(add: Any) -> None:
     _recording_options(analyze)
     _out(analyze)
     _pipeline(analyze, needs_model=False)
+    _cluster(analyze)
     analyze.add_argument("--stereo", help="the half of a stereo frame to use: left, right, top or bottom")
     analyze.add_argument(
         "--labels", type=Path, action="append", metavar="FILE", help="truth to show in the report"
@@ -190,7 +200,11 @@ def _training(add: Any) -> None:
         "--procedure", default="", metavar="NAME", help="the operation, which displays will name"
     )
     train.add_argument("--embed-encoder", action="store_true", help="make a bundle that needs no network")
+    train.add_argument(
+        "--cache-gb", type=_at_least_zero, default=10.0, metavar="N", help="the feature cache's bound (10)"
+    )
     _device(train)
+    _cluster(train)
     imported = add(
         "import-pmnet", "training.import_pmnet", "turn the PmNet authors' checkpoint into a bundle"
     )

@@ -39,7 +39,7 @@ def analyze(arguments: Namespace) -> None:
     from surgwf_ros.evaluation import analyze as analysis
 
     extras = Extras(bag=arguments.bag, overlay=arguments.overlay, cut=arguments.cut, images=arguments.images)
-    if len(arguments.recordings) > 1:
+    if len(arguments.recordings) > 1 or arguments.cluster:
         _analyze_archive(arguments, extras)
         return
     parts = [*arguments.recordings, *arguments.then]
@@ -61,7 +61,7 @@ def _analyze_archive(arguments: Namespace, extras: Extras) -> None:
     from surgwf_ros.evaluation.archive import TABLE, analyze_archive
 
     if arguments.then or arguments.labels:
-        raise InputError("--then and --labels belong to one recording, and several are given")
+        raise InputError("--then and --labels belong to one recording that is analysed alone")
     summaries = analyze_archive(
         Pipeline(settings(Options, arguments), offline=True),
         arguments.recordings,
@@ -70,6 +70,7 @@ def _analyze_archive(arguments: Namespace, extras: Extras) -> None:
         topic=arguments.topic,
         fps=arguments.fps,
         overwrite=arguments.overwrite,
+        cluster=arguments.cluster,
     )
     failed = sum(summary.failed for summary in summaries)
     print(f"Wrote {TABLE} and the results of {len(summaries) - failed} recordings in {arguments.out}")

@@ -74,6 +74,8 @@ def train(arguments: Namespace) -> None:
         source=source,
         embed_encoder=arguments.embed_encoder,
         procedure=arguments.procedure,
+        cluster=arguments.cluster,
+        cache_gb=arguments.cache_gb,
     )
     if bundle := Training(job).run():
         _announce(bundle)

@@ -4,16 +4,19 @@ import hashlib
 import logging
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import lru_cache, partial
 from pathlib import Path
+from typing import NamedTuple
 
 from pydantic import BaseModel
 
-from surgwf_ros.data.recordings.base import Recording
+from surgwf_ros.cluster import run_on_cluster
 from surgwf_ros.data.recordings.open import open_recording
 from surgwf_ros.errors import InputError
 from surgwf_ros.evaluation.analyze import analyze
-from surgwf_ros.inference.pipeline import Pipeline
+from surgwf_ros.inference.pipeline import Options, Pipeline
 from surgwf_ros.outputs.cases_table import CaseSummary, summarise, write_cases_table
 from surgwf_ros.outputs.files import check_free, check_not_replaced
 from surgwf_ros.outputs.results import RESULT_NAMES, Extras
@@ -30,6 +33,17 @@ class _Progress(BaseModel):
     summary: CaseSummary | None = None
 
 
+class _Task(NamedTuple):
+    """One recording to analyse. Its paths are absolute, so that a worker can take it."""
+
+    path: Path
+    folder: Path
+    extras: Extras
+    topic: str | None
+    fps: float | None
+    job: str
+
+
 def analyze_archive(
     pipeline: Pipeline,
     paths: Sequence[Path],
@@ -39,27 +53,72 @@ def analyze_archive(
     topic: str | None,
     fps: float | None,
     overwrite: bool,
+    cluster: str = "",
 ) -> list[CaseSummary]:
     """Skip what an earlier run of the same job finished, and carry on past a recording that fails."""
-    names = _folder_names(paths)
-    resuming = any((out / name / _PROGRESS).exists() for name in names)
+    path_of = dict(zip(_folder_names(paths), paths, strict=True))
+    resuming = any((out / name / _PROGRESS).exists() for name in path_of)
     check_free(out, [TABLE, "timeline.csv"], overwrite=overwrite or resuming)
-    check_not_replaced(paths, [out / name / result for name in names for result in RESULT_NAMES])
-    pipeline.models.load()  # A model that does not load is not the fault of any recording.
-    summaries = []
-    for name, path in zip(names, paths, strict=True):
+    check_not_replaced(paths, [out / name / result for name in path_of for result in RESULT_NAMES])
+    summaries: dict[str, CaseSummary] = {}
+
+    def note(name: str, outcome: CaseSummary | Exception) -> None:
+        if isinstance(outcome, Exception):
+            log.error("%s: %s", name, outcome)
+            outcome = CaseSummary(case=name, recording="", problem=str(outcome), failed=True)
+        summaries[name] = replace(outcome, recording=str(path_of[name]))
+
+    tasks = []
+    for name, path in path_of.items():
         try:
             job = _job(pipeline, path, (extras, topic, fps))
-            summary = _finished(out / name, job, overwrite=overwrite)
-            if summary is None:
-                summary = _run(pipeline, open_recording(path, topic=topic, fps=fps), out / name, extras, job)
+            if summary := _finished(out / name, job, overwrite=overwrite):
+                note(name, summary)
+            else:
+                tasks.append(_Task(path.absolute(), out.absolute() / name, extras, topic, fps, job))
         except (InputError, OSError) as error:
-            log.error("%s", error)
-            summary = CaseSummary(case=name, recording=str(path), problem=str(error), failed=True)
-        summaries.append(summary)
+            note(name, error)
+    for task, outcome in _run_on_cluster(pipeline, tasks, cluster) if cluster else _run_here(pipeline, tasks):
+        note(task.folder.name, outcome)
     out.mkdir(parents=True, exist_ok=True)
-    write_cases_table(out / TABLE, summaries, pipeline.models.ontology)
-    return summaries
+    in_order = [summaries[name] for name in path_of]
+    write_cases_table(out / TABLE, in_order, pipeline.models.ontology)
+    return in_order
+
+
+def _run_here(pipeline: Pipeline, tasks: Sequence[_Task]) -> Iterator[tuple[_Task, CaseSummary | Exception]]:
+    for task in tasks:
+        pipeline.models.load()  # A model that does not load is not the fault of any recording.
+        try:
+            yield task, _run(pipeline, task)
+        except (InputError, OSError) as error:
+            yield task, error
+
+
+def _run_on_cluster(
+    pipeline: Pipeline, tasks: Sequence[_Task], cluster: str
+) -> Iterator[tuple[_Task, CaseSummary | Exception]]:
+    folders = ",".join(str(bundle.folder.absolute()) for bundle in pipeline.models.bundles)
+    work = partial(_run_on_worker, pipeline.options.model_copy(update={"model": folders}), pipeline.models.id)
+    for done, (task, outcome) in enumerate(run_on_cluster(cluster, work, tasks), start=1):
+        if isinstance(outcome, CaseSummary) and _read_progress(task.folder) != _done(task, outcome):
+            raise InputError(
+                f"the workers do not share {task.folder.parent}; choose an --out that all of them see"
+            )
+        log.info("%s has ended: %d of %d", task.folder.name, done, len(tasks))
+        yield task, outcome
+
+
+def _run_on_worker(options: Options, model_id: str, task: _Task) -> CaseSummary:
+    return _run(_worker_pipeline(options, model_id), task)
+
+
+@lru_cache(maxsize=1)
+def _worker_pipeline(options: Options, model_id: str) -> Pipeline:
+    pipeline = Pipeline(options, offline=True)
+    if pipeline.models.id != model_id:
+        raise InputError(f"a worker finds another model at {options.model}")
+    return pipeline
 
 
 def _folder_names(paths: Sequence[Path]) -> list[str]:
@@ -85,21 +144,31 @@ def _job(pipeline: Pipeline, path: Path, arguments: object) -> str:
     return hashlib.sha256(repr(identity).encode()).hexdigest()
 
 
+def _read_progress(folder: Path) -> _Progress | None:
+    try:
+        return _Progress.model_validate_json((folder / _PROGRESS).read_bytes())
+    except (FileNotFoundError, ValueError):
+        return None
+
+
 def _finished(folder: Path, job: str, *, overwrite: bool) -> CaseSummary | None:
     """Return this job's summary if it is done. Refuse a folder that holds another job's results."""
-    try:
-        progress = _Progress.model_validate_json((folder / _PROGRESS).read_bytes())
-    except (FileNotFoundError, ValueError):
-        progress = None
+    progress = _read_progress(folder)
     if overwrite or progress is None or progress.job != job:
         check_free(folder, RESULT_NAMES, overwrite=overwrite)
         return None
     return progress.summary if (folder / "report.html").exists() else None
 
 
-def _run(pipeline: Pipeline, recording: Recording, folder: Path, extras: Extras, job: str) -> CaseSummary:
+def _run(pipeline: Pipeline, task: _Task) -> CaseSummary:
+    recording = open_recording(task.path, topic=task.topic, fps=task.fps)
+    folder = task.folder
     folder.mkdir(parents=True, exist_ok=True)
-    (folder / _PROGRESS).write_text(_Progress(job=job).model_dump_json(), encoding="utf-8")
-    summary = summarise(folder.name, recording, analyze(pipeline, recording, folder, extras))
-    (folder / _PROGRESS).write_text(_Progress(job=job, summary=summary).model_dump_json(), encoding="utf-8")
+    (folder / _PROGRESS).write_text(_Progress(job=task.job).model_dump_json(), encoding="utf-8")
+    summary = summarise(folder.name, recording, analyze(pipeline, recording, folder, task.extras))
+    (folder / _PROGRESS).write_text(_done(task, summary).model_dump_json(), encoding="utf-8")
     return summary
+
+
+def _done(task: _Task, summary: CaseSummary) -> _Progress:
+    return _Progress(job=task.job, summary=summary)

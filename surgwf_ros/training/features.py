@@ -2,12 +2,13 @@
 
 import hashlib
 import json
+import os
 import tempfile
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import IO, Any
+from typing import Any, BinaryIO
 
 import numpy as np
 
@@ -34,8 +35,8 @@ _EVERY_COLOUR = Palette(np.ones(len(COLOURS)))
 class Rows:
     """An array on disk. It is mapped for each read alone, so memory does not grow with its length."""
 
-    def __init__(self, path: Path, dtype: str, shape: tuple[int, ...]) -> None:
-        self.path = path
+    def __init__(self, file: Path | BinaryIO, dtype: str, shape: tuple[int, ...]) -> None:
+        self._file = file
         self.shape = shape
         self._dtype = dtype
         self._stored_shape = shape
@@ -49,17 +50,18 @@ class Rows:
     def __getitem__(self, index: Any) -> np.ndarray:
         if self._kept is not None:
             index = self._kept[index]
-        return np.array(np.memmap(self.path, self._dtype, "r", shape=self._stored_shape)[index])
+        return np.array(np.memmap(self._file, self._dtype, "r", shape=self._stored_shape)[index])
 
 
 class CaseFeatures:
     """One case's usable frames."""
 
-    def __init__(self, case: Case, folder: Path) -> None:
+    def __init__(self, case: Case, folder: Path, unnamed: Mapping[str, BinaryIO]) -> None:
         layout = json.loads((folder / "layout.json").read_text())
         self.case = case
         self.rows = {
-            name: Rows(folder / name, dtype, tuple(shape)) for name, (dtype, shape) in layout.items()
+            name: Rows(unnamed.get(name, folder / name), dtype, tuple(shape))
+            for name, (dtype, shape) in layout.items()
         }
         self.times = self.rows["times"][:]
         left_out = json.loads((folder / "left_out.json").read_text())
@@ -97,10 +99,23 @@ class CaseFeatures:
 
 
 class FeatureCache:
-    """Keep `features` and `colours`, and any of `cells`, `thumbnail` and `picture` that `extras` names."""
+    """Keep `features` and `colours`, and any of `cells`, `thumbnail` and `picture` that `extras` names.
 
-    def __init__(self, root: Path, key: str, *, sample_hz: float, extras: tuple[str, ...] = ()) -> None:
+    Those in `unnamed` go to files with no name, which only this object reads and which end with the process.
+    """
+
+    def __init__(
+        self,
+        root: Path,
+        key: str,
+        *,
+        sample_hz: float,
+        extras: tuple[str, ...] = (),
+        unnamed: tuple[str, ...] = (),
+    ) -> None:
         self._root = root
+        self._unnamed = unnamed
+        self._unnamed_files: dict[Path, dict[str, BinaryIO]] = {}  # By the case's folder.
         self._sample_hz = sample_hz
         self._extras = extras
         self._key = repr((_LAYOUT_VERSION, key, sample_hz, extras))
@@ -112,7 +127,9 @@ class FeatureCache:
         return self._root / hashlib.sha256(repr(identity).encode()).hexdigest()[:32]
 
     def load(self, case: Case) -> CaseFeatures:
-        return CaseFeatures(case, self.folder(case))
+        folder = self.folder(case)
+        os.utime(folder)  # The cases that were used longest ago are the first to go.
+        return CaseFeatures(case, folder, self._unnamed_files.get(folder, {}))
 
     def fill(self, case: Case, encoder: FrameEncoder) -> None:
         self.store(case, FeatureExtractor({self._key: encoder}, case.entry.stereo, [_EVERY_COLOUR]))
@@ -130,7 +147,12 @@ class FeatureCache:
     def _write(
         self, case: Case, extractor: FeatureExtractor, on_frame: FrameCallback | None, folder: Path
     ) -> None:
-        files: dict[str, IO[bytes]] = {}
+        unnamed: dict[str, BinaryIO] = {
+            name: tempfile.TemporaryFile(dir=self._root)  # noqa: SIM115
+            for name in self._unnamed
+        }
+        self._unnamed_files[self.folder(case)] = unnamed
+        files = dict(unnamed)
         left_out = defaultdict(list)
         count = 0
         with ExitStack() as stack:
@@ -152,6 +174,8 @@ class FeatureCache:
                         files[name] = stack.enter_context((folder / name).open("wb"))
                     files[name].write(values.tobytes())
                 count += 1
+        for file in unnamed.values():
+            file.flush()
         if count == 0:
             raise InputError(f"case {case.id}: no frame of {case.path} is usable: {'; '.join(left_out)}")
         (folder / "left_out.json").write_text(json.dumps(left_out))

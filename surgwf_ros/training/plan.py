@@ -42,6 +42,8 @@ class Job:
     source: Bundle | None = None  # To transfer from.
     embed_encoder: bool = False
     procedure: str = ""
+    cluster: str = ""  # Where to encode, if not in this process.
+    cache_gb: float = 10.0  # What the feature cache is cut back to.
 
 
 def _has_both_classes(labels: np.ndarray) -> bool:

@@ -12,12 +12,13 @@ import torch
 from surgwf_ros.bundles.bundle import Bundle, save_bundle
 from surgwf_ros.bundles.manifest import Manifest
 from surgwf_ros.bundles.modules import build_encoder, to_arrays
+from surgwf_ros.errors import InputError
 from surgwf_ros.networks.heads import Heads
 from surgwf_ros.resources import cache_dir
 from surgwf_ros.runtimes.backends import Backend, encoder_key
 from surgwf_ros.training import statistics
+from surgwf_ros.training.caching import bounded, fill_here, fill_on_cluster
 from surgwf_ros.training.choices import choose_parts
-from surgwf_ros.training.compiling import compile_checked
 from surgwf_ros.training.confidence import HeldOutAnswers
 from surgwf_ros.training.corpus import Corpus, Sampler
 from surgwf_ros.training.darkening import fit_darkening
@@ -51,6 +52,10 @@ class Training:
         cuda = job.backend.is_cuda
         self.accelerator = make_accelerator(self.plan.recipe, job.backend.device)
         self.backend = Backend(str(self.accelerator.device)) if cuda else job.backend
+        if job.cluster and (self.plan.end_to_end or self.accelerator.num_processes > 1):
+            raise InputError(
+                "--cluster encodes for one process in heads mode; use torchrun alone for the rest"
+            )
         encoder_weights = job.source.weights("encoder") if job.source else None
         self.encoder = build_encoder(self.plan.preset.encoder, encoder_weights)
         out = job.out.absolute()
@@ -58,6 +63,7 @@ class Training:
         self.scratch = self.folder / "scratch" / self._fingerprint()
         self.scratch.mkdir(parents=True, exist_ok=True)
         self.scratch.parent.chmod(0o700)  # End to end, it holds pictures of patients.
+        self.frames_folder = self.scratch.parent / "frames"
 
     def _fingerprint(self) -> str:
         """Hash all that shapes the weights, so that a run resumes only from its own checkpoints."""
@@ -71,8 +77,18 @@ class Training:
     def run(self) -> Bundle | None:
         """Return the bundle, on the main process."""
         process = self.accelerator.process_index
-        with logging_to(self.folder / (f"training-{process}.log" if process else "training.log")):
-            return self._run()
+        log_path = self.folder / (f"training-{process}.log" if process else "training.log")
+        with logging_to(log_path), bounded(cache_dir("features"), self.job.cache_gb):
+            self._remove_frames()  # Those of a run that was killed.
+            self.accelerator.wait_for_everyone()
+            try:
+                return self._run()
+            finally:
+                self._remove_frames()
+
+    def _remove_frames(self) -> None:
+        if self.accelerator.is_main_process:
+            shutil.rmtree(self.frames_folder, ignore_errors=True)
 
     def _run(self) -> Bundle | None:
         plan = self.plan
@@ -102,19 +118,23 @@ class Training:
         spec = plan.preset.encoder
         digest = self.encoder.digest()
         # Patients' pictures, and the features of an encoder that only this run has, go when it ends.
-        root = self.scratch if plan.end_to_end else cache_dir("features")
+        root = self.frames_folder if plan.end_to_end else cache_dir("features")
         extras: tuple[str, ...] = ()
         if plan.has_boxes:
             extras += ("cells", "thumbnail")
         if pictures:
             extras += ("picture",)
-        cache = FeatureCache(root, encoder_key(spec, digest), sample_hz=plan.recipe.sample_hz, extras=extras)
+        unnamed = ("picture",) if pictures and accelerator.num_processes == 1 else ()
+        key = encoder_key(spec, digest)
+        cache = FeatureCache(root, key, sample_hz=plan.recipe.sample_hz, extras=extras, unnamed=unnamed)
         own_cases = plan.cases[accelerator.process_index :: accelerator.num_processes]
-        if missing := [case for case in own_cases if not cache.folder(case).exists()]:
-            encoder = compile_checked(self.backend, self.encoder)
-            for case in missing:
-                progress.info("encoding case %s", case.id)
-                cache.fill(case, encoder)
+        if cluster := self.job.cluster:
+            device = "auto" if self.job.backend.automatic else self.job.backend.device
+            fill_on_cluster(
+                cache, own_cases, self.encoder, device=device, cluster=cluster, scratch=self.scratch
+            )
+        else:
+            fill_here(cache, own_cases, self.encoder, self.backend)
         accelerator.wait_for_everyone()
         return [cache.load(case) for case in plan.cases]
 

@@ -105,6 +105,18 @@ def test_a_killed_run_resumes_to_the_same_weights_and_spares_the_old_bundle(
     assert max(np.abs(resumed[name] - unbroken[name]).max() for name in resumed) < 1e-3
 
 
+def test_a_killed_run_leaves_no_pictures(small_dataset, tmp_path):
+    words = ["train", small_dataset, "--out", tmp_path / "bundle", "--mode", "end-to-end", *SMALL]
+    process = subprocess.Popen([*SURGWF, *words])
+    while process.poll() is None and not list(tmp_path.glob("bundle.run/scratch/frames/[!.]*/layout.json")):
+        time.sleep(0.02)
+    process.kill()
+    process.wait()
+    layout, *_ = tmp_path.glob("bundle.run/scratch/frames/[!.]*/layout.json")
+    assert "picture" in json.loads(layout.read_text())
+    assert not list(tmp_path.rglob("picture"))
+
+
 def test_transfer_with_only_good_clamps_and_no_boxes_claims_neither(trained, small_dataset, tmp_path, camera):
     dataset = variant(small_dataset, tmp_path / "data", c1=None, c2="train")
     surgwf(

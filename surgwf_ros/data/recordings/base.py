@@ -1,6 +1,7 @@
 """What every kind of recording offers."""
 
 import logging
+import multiprocessing
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable, Iterator
@@ -62,6 +63,8 @@ class Recording(ABC):
     def progress(self, name: str, *, shown: bool = True) -> Iterator[Callable[[float], object]]:
         """Show a bar on a terminal. Call what this yields with each time that is reached."""
         total = round(self.rough_duration_s) or None
+        if multiprocessing.parent_process():  # Several workers' bars would share one line.
+            shown = False
         with tqdm(total=total, desc=name, unit="s", disable=None if shown else True) as bar:
             yield lambda time_s: bar.update(int(time_s) - bar.n)
             bar.total = bar.n
