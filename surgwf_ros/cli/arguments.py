@@ -38,6 +38,12 @@ def _out(parser: argparse.ArgumentParser, metavar: str = "DIR") -> None:
     parser.add_argument("--overwrite", action="store_true", help="replace earlier results there")
 
 
+def _allow_drafts(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--allow-drafts", action="store_true", help="take unreviewed, model-labelled drafts for the truth"
+    )
+
+
 def _recording_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--then",
@@ -147,6 +153,7 @@ def _offline(add: Any) -> None:
     evaluate.add_argument(
         "--allow-seen", action="store_true", help="score cases that the model was trained on"
     )
+    _allow_drafts(evaluate)
     for parser in (analyze, evaluate):
         parser.add_argument("--images", action="store_true", help="put pictures of the patient in the report")
     report = add("report", "record.report", "write a live case's cycles, alerts and phases")
@@ -222,6 +229,8 @@ def _training(add: Any) -> None:
     forecast.add_argument("dataset", type=Path)
     forecast.add_argument("--model", required=True, metavar="BUNDLE")
     _out(forecast, "BUNDLE")
+    for parser in (train, calibrate, forecast):
+        _allow_drafts(parser)
 
 
 def parse(words: Sequence[str]) -> argparse.Namespace:

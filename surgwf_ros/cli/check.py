@@ -9,6 +9,7 @@ from pathlib import Path
 
 from surgwf_ros.cli.offline import print_tables
 from surgwf_ros.data.check import CaseCheck, check_case, dataset_problems
+from surgwf_ros.data.labels.drafts import MARK
 from surgwf_ros.data.loading import load_dataset
 from surgwf_ros.errors import InputError
 from surgwf_ros.outputs.table import Table
@@ -17,7 +18,7 @@ _CASES_A_TABLE = 8
 
 
 def check(arguments: Namespace) -> None:
-    dataset = load_dataset(arguments.dataset)
+    dataset = load_dataset(arguments.dataset, allow_drafts=True)
     for unrecorded in dataset.unrecorded:
         _ = unrecorded.labels  # They have no row in the tables, but a bad one is refused.
     logging.disable(logging.WARNING)  # The findings hold each warning, under its case.
@@ -51,6 +52,8 @@ def _cases_table(cases: list[CaseCheck]) -> Table:
     for case in cases:
         labelled = ", ".join(f"{level} {share:.0%}" for level, share in case.labelled.items())
         usable = "" if case.usable is None else f"{case.usable:.0%}"
+        if case.draft:
+            labelled += f" ({MARK} draft)"
         rows.append([case.id, case.split, _clock(case.duration_s), labelled or "cannot be read", usable])
     return Table(title="Cases", columns=["case", "split", "length", "labelled", "usable"], rows=rows)
 

@@ -33,6 +33,7 @@ def print_tables(tables: Iterable[Table]) -> None:
 
 
 def analyze(arguments: Namespace) -> None:
+    from surgwf_ros.data.labels.drafts import warn_of_drafts
     from surgwf_ros.data.labels.resolve import read_recording_labels, resolve
     from surgwf_ros.data.labels.tracks import Hints
     from surgwf_ros.data.recordings.open import open_recording
@@ -50,7 +51,10 @@ def analyze(arguments: Namespace) -> None:
     hints = Hints(arguments.fps, recording.path.name, later_parts=tuple(path.name for path in arguments.then))
     files = read_recording_labels(arguments.labels or (), recording, hints)
     truth = resolve(files, pipeline.models.ontology, duration_s=recording.duration_s if files else 0.0)
-    timeline = analysis.analyze(pipeline, recording, arguments.out, extras, truth)
+    truth_is_draft = warn_of_drafts(files)
+    timeline = analysis.analyze(
+        pipeline, recording, arguments.out, extras, truth, truth_is_draft=truth_is_draft
+    )
     if not timeline.tracks.keys() & set(pipeline.models.ontology.levels):
         log.warning("no frame was labelled; the `reason` column of timeline.csv says why")
     written = [name for name in extras.names() if (arguments.out / name).exists()]
@@ -59,11 +63,13 @@ def analyze(arguments: Namespace) -> None:
 
 def _analyze_archive(arguments: Namespace, extras: Extras) -> None:
     from surgwf_ros.evaluation.archive import TABLE, analyze_archive
+    from surgwf_ros.evaluation.label_next import RANKING, rank_recordings, ranking_table, write_ranking
 
     if arguments.then or arguments.labels:
         raise InputError("--then and --labels belong to one recording that is analysed alone")
+    pipeline = Pipeline(settings(Options, arguments), offline=True)
     summaries = analyze_archive(
-        Pipeline(settings(Options, arguments), offline=True),
+        pipeline,
         arguments.recordings,
         arguments.out,
         extras,
@@ -73,7 +79,12 @@ def _analyze_archive(arguments: Namespace, extras: Extras) -> None:
         cluster=arguments.cluster,
     )
     failed = sum(summary.failed for summary in summaries)
-    print(f"Wrote {TABLE} and the results of {len(summaries) - failed} recordings in {arguments.out}")
+    ranking = rank_recordings(summaries, arguments.out, pipeline.models)
+    write_ranking(arguments.out / RANKING, ranking)
+    print_tables([ranking_table(ranking)])
+    print(
+        f"Wrote {TABLE}, {RANKING} and the results of {len(summaries) - failed} recordings in {arguments.out}"
+    )
     if failed:
         raise InputError(f"{failed} of {len(summaries)} recordings failed; {TABLE} says why")
 
@@ -85,7 +96,7 @@ def evaluate(arguments: Namespace) -> None:
 
     check_free(arguments.out, evaluation.OUTPUTS, overwrite=arguments.overwrite)
     pipeline = Pipeline(settings(Options, arguments), offline=True)
-    dataset = load_dataset(arguments.dataset)
+    dataset = load_dataset(arguments.dataset, allow_drafts=arguments.allow_drafts)
     metrics = evaluation.evaluate(
         pipeline,
         dataset,

@@ -55,9 +55,11 @@ def train(arguments: Namespace) -> None:
     if arguments.steps is not None:
         overrides += [f"recipe.min_steps={arguments.steps}", f"recipe.max_steps={arguments.steps}"]
     preset = load_preset(arguments.preset, overrides + arguments.set)
-    dataset = load_dataset(arguments.dataset)
+    dataset = load_dataset(arguments.dataset, allow_drafts=arguments.allow_drafts)
     for case in dataset.split("train", "val"):
         _ = case.labels  # Bad labels are refused before the slow import below.
+    for unrecorded in dataset.unrecorded:
+        _ = unrecorded.labels
     source = load_bundle(arguments.source) if arguments.source else None
 
     from surgwf_ros.training.plan import Job
@@ -94,7 +96,7 @@ def calibrate(arguments: Namespace) -> None:
     from surgwf_ros.inference.pipeline import Options
     from surgwf_ros.training import calibrate as calibration
 
-    dataset = load_dataset(arguments.dataset)
+    dataset = load_dataset(arguments.dataset, allow_drafts=arguments.allow_drafts)
     options = settings(Options, arguments)
     _announce(calibration.calibrate(dataset, options, arguments.out))
 
@@ -104,5 +106,9 @@ def fit_forecast(arguments: Namespace) -> None:
     from surgwf_ros.data.loading import load_dataset
     from surgwf_ros.training.forecast import replace_forecast
 
-    bundle = replace_forecast(load_dataset(arguments.dataset), load_bundle(arguments.model), arguments.out)
+    bundle = replace_forecast(
+        load_dataset(arguments.dataset, allow_drafts=arguments.allow_drafts),
+        load_bundle(arguments.model),
+        arguments.out,
+    )
     print(f"Wrote {bundle.folder}")

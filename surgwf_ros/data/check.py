@@ -29,6 +29,7 @@ class CaseCheck:
     class_s: dict[str, dict[str, float]] = field(default_factory=dict)  # By level or track, then by class.
     labelled: dict[str, float] = field(default_factory=dict)  # The share of the recording, by level.
     usable: float | None = None  # The share of the pictures. None if they were not looked at.
+    draft: bool = False  # A model made some of its labels, and nobody has reviewed them.
     problems: list[str] = field(default_factory=list)
     error: str = ""  # Why the case cannot be used at all.
 
@@ -73,7 +74,8 @@ def dataset_problems(dataset: Dataset, cases: list[CaseCheck]) -> list[str]:
 def _check_labels(case: Case, found: CaseCheck) -> None:
     annotations = case.annotations
     found.files = {str(path): reading for path, reading in annotations.readings.items()}
-    found.problems += annotations.problems[:_MOST_SHOWN]
+    found.draft = bool(annotations.drafts)
+    found.problems += annotations.drafts + annotations.problems[:_MOST_SHOWN]
     if len(annotations.problems) > _MOST_SHOWN:
         found.problems.append(f"and {len(annotations.problems) - _MOST_SHOWN} more such problems")
     for name in (*case.ontology.levels, "effective", "blocking"):

@@ -10,6 +10,7 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field
 
+from surgwf_ros.data.labels.drafts import check_reviewed
 from surgwf_ros.data.labels.formats import read_file
 from surgwf_ros.data.labels.numbering import align_frames
 from surgwf_ros.data.labels.presence import Presence
@@ -75,8 +76,11 @@ class CaseEntry(Settings):
 class Case:
     """One recorded operation. Its files are read when they are first needed."""
 
-    def __init__(self, entry: CaseEntry, folder: Path, ontology: Ontology) -> None:
+    def __init__(
+        self, entry: CaseEntry, folder: Path, ontology: Ontology, *, allow_drafts: bool = False
+    ) -> None:
         self.entry = entry
+        self._allow_drafts = allow_drafts
         self.id = entry.id
         self.split = entry.split
         self.ontology = ontology
@@ -105,6 +109,7 @@ class Case:
         recording = self.open()
         hints = Hints(self.entry.fps, self.path.name, self.id, tuple(path.name for path in self.paths[1:]))
         files = read_recording_labels(self.label_paths, recording, hints, self.entry.first_frame)
+        check_reviewed(files, self.id, allow_drafts=self._allow_drafts)
         annotations = resolve_annotations(
             files, self.ontology, duration_s=recording.duration_s, first_label=self.entry.first_label
         )
@@ -115,8 +120,7 @@ class Case:
 
     @cached_property
     def fingerprint(self) -> str:
-        """Identify the recording by a sample of its content, whatever it is called."""
-        return _fingerprint([file for path in self.paths for file in _files(path)])
+        return recording_fingerprint(self.paths)
 
     @cached_property
     def part_fingerprints(self) -> set[str]:
@@ -139,8 +143,11 @@ class Case:
 class UnrecordedCase:
     """An operation of which there are only labels. It adds to the forecast, and to nothing else."""
 
-    def __init__(self, entry: CaseEntry, folder: Path, ontology: Ontology) -> None:
+    def __init__(
+        self, entry: CaseEntry, folder: Path, ontology: Ontology, *, allow_drafts: bool = False
+    ) -> None:
         self.entry = entry
+        self._allow_drafts = allow_drafts
         self.id = entry.id
         self.split = entry.split
         self.ontology = ontology
@@ -151,6 +158,7 @@ class UnrecordedCase:
     def labels(self) -> Labels:
         hints = Hints(self.entry.fps, recording=self.id)  # So the id picks it from a file of several cases.
         files = [read_file(path, hints) for path in self.label_paths]
+        check_reviewed(files, self.id, allow_drafts=self._allow_drafts)
         files = align_frames(files, first_frame=self.entry.first_frame)
         labels = resolve(files, self.ontology, first_label=self.entry.first_label)
         tracks = [track for level in self.ontology.levels if (track := labels.get(level))]
@@ -179,6 +187,11 @@ class Dataset:
 
     def split(self, *names: str) -> list[Case]:
         return [case for case in self.cases if case.split in names]
+
+
+def recording_fingerprint(parts: Sequence[Path]) -> str:
+    """Identify a recording by a sample of its content, whatever it is called."""
+    return _fingerprint([file for path in parts for file in _files(path)])
 
 
 def _files(path: Path) -> list[Path]:

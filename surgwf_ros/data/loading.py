@@ -27,16 +27,27 @@ class DatasetFile(Settings):
     simulated: bool = False
 
 
-def load_dataset(path: Path) -> Dataset:
-    """Read a dataset.yaml, a folder that holds one, or PmLR50's folder."""
+def load_dataset(path: Path, *, allow_drafts: bool = False) -> Dataset:
+    """Read a dataset.yaml, a folder that holds one, or PmLR50's folder.
+
+    Without `allow_drafts`, reading a case's labels fails if a model made them and nobody has reviewed them.
+    """
     if is_pmlr50(path) and not (path / "dataset.yaml").exists():
         return load_pmlr50(path)
     if path.is_dir():
         path = path / "dataset.yaml"
     file = validate(DatasetFile, _normalise_keys(read_yaml(path, as_text=True)), path)
     ontology = _load_ontology(file.ontology, path)
-    cases = [Case(entry, path.parent, ontology) for entry in file.cases if entry.recording]
-    unrecorded = [UnrecordedCase(entry, path.parent, ontology) for entry in file.cases if not entry.recording]
+    cases = [
+        Case(entry, path.parent, ontology, allow_drafts=allow_drafts)
+        for entry in file.cases
+        if entry.recording
+    ]
+    unrecorded = [
+        UnrecordedCase(entry, path.parent, ontology, allow_drafts=allow_drafts)
+        for entry in file.cases
+        if not entry.recording
+    ]
     for case in unrecorded:
         if case.split != "train":
             raise InputError(f"{path}: case {case.id} needs a `recording` to be in the {case.split} split")

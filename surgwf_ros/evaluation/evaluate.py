@@ -11,12 +11,13 @@ from surgwf_ros.errors import InputError
 from surgwf_ros.evaluation.forecast_scores import has_timeline
 from surgwf_ros.evaluation.metrics import Metrics, compute_metrics
 from surgwf_ros.evaluation.presence_scores import PresenceRecord
-from surgwf_ros.evaluation.report import ReportCase, write_report
+from surgwf_ros.evaluation.report import DRAFT_TRUTH, ReportCase, write_report
 from surgwf_ros.inference.models import Models
 from surgwf_ros.inference.pipeline import Pipeline
 from surgwf_ros.ontology import Ontology
-from surgwf_ros.outputs.files import remove_results
-from surgwf_ros.outputs.hindsight import hindsight_tracks, write_labels
+from surgwf_ros.outputs.checksum import check_unedited
+from surgwf_ros.outputs.files import DRAFT, remove_results
+from surgwf_ros.outputs.hindsight import make_draft, write_draft
 from surgwf_ros.outputs.results import RESULT_NAMES, Extras, write_results
 from surgwf_ros.outputs.run import FrameResult, run
 from surgwf_ros.outputs.timeline import Timeline
@@ -40,6 +41,8 @@ def evaluate(
     seen = check_cases(dataset, cases, pipeline.models, allow_seen=allow_seen)
     results = []
     folders = [out / "cases" / _folder_name(number, case.id) for number, case in enumerate(cases, start=1)]
+    for folder in folders:
+        check_unedited(folder / DRAFT)
     for case, folder in zip(cases, folders, strict=True):
         results.append(run_case(pipeline, case, folder, seen=case.id in seen, images=images))
     _remove_other_cases(out / "cases", folders)
@@ -48,6 +51,7 @@ def evaluate(
         "split": split,
         "simulated": dataset.simulated,
         "seen_in_training": seen,
+        "model_labelled_truth": [case.id for case in cases if case.annotations.drafts],
         **compute_metrics(results, pipeline.models.ontology, pipeline.options),
     }
     (out / "metrics.json").write_text(json.dumps(metrics, indent=1), encoding="utf-8")
@@ -79,15 +83,17 @@ def run_case(
     notes = list(recording.problems)
     if seen:
         notes.append("The model was trained on this case.")
-    hindsight = hindsight_tracks(pipeline.hindsight, timeline)
-    write_labels(folder / "labels.csv", hindsight, pipeline.models.ontology)
+    if case.annotations.drafts:
+        notes.append(DRAFT_TRUTH)
+    draft = make_draft(pipeline.hindsight, timeline)
+    write_draft(folder / DRAFT, draft, pipeline.models.ontology)
     return ReportCase(
         case.id,
         case.labels,
         timeline,
         notes,
         pictures,
-        hindsight=hindsight,
+        hindsight=draft.tracks,
         presence=presence.compare(case.presence),
     )
 

@@ -13,10 +13,14 @@ from surgwf_ros.evaluation.metrics import Metrics, by_level, compute_metrics
 from surgwf_ros.evaluation.summary import summary_tables
 from surgwf_ros.inference.pipeline import Pipeline
 from surgwf_ros.ontology import LEVELS, Ontology
+from surgwf_ros.outputs.doubts import Stretch
 from surgwf_ros.outputs.report.content import CaseSection, ConfusionMatrix, ErrorSpan, ScoreSection
 from surgwf_ros.outputs.report.page import write_page
 from surgwf_ros.outputs.report.snapshots import Snapshot
 
+DRAFT_TRUTH = (
+    "The truth here is an unreviewed, model-labelled draft, so the scores show only agreement with it."
+)
 _ERRORS_SHOWN = 8
 _TOUCHING_S = 1e-3  # Times are rounded to this, so a smaller gap does not end an error.
 _SPARE_CLASS = "\0"  # scikit-learn warns of a matrix with one class, so one more is added and then removed.
@@ -26,6 +30,7 @@ _SPARE_CLASS = "\0"  # scikit-learn warns of a matrix with one class, so one mor
 class ReportCase(Comparison):
     notes: Sequence[str] = ()
     pictures: Sequence[Snapshot] = ()
+    to_check: Sequence[Stretch] = ()
 
 
 def write_report(
@@ -53,6 +58,7 @@ def _case_section(case: ReportCase, ontology: Ontology) -> CaseSection:
         longest_errors=errors[:_ERRORS_SHOWN],
         notes=case.notes,
         pictures=case.pictures,
+        to_check=case.to_check,
     )
 
 

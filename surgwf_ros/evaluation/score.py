@@ -4,6 +4,7 @@ import math
 from pathlib import Path
 from typing import Any
 
+from surgwf_ros.data.labels.drafts import warn_of_drafts
 from surgwf_ros.data.labels.formats import read_file
 from surgwf_ros.data.labels.numbering import align_frames
 from surgwf_ros.data.labels.resolve import Labels, check_unit, resolve
@@ -32,9 +33,14 @@ def score(
     limits: Limits,
 ) -> Metrics:
     cases = []
+    drafts = []
+    hints = Hints(fps, keep_frames=True)
     case_in: dict[str, str] = {}  # A case in each unit of time.
     for name, (true_path, prediction) in pair_files(truth, predicted).items():
-        case, time_unit = _read_case(name, true_path, prediction, fps)
+        true_file = read_file(true_path, hints)
+        if warn_of_drafts([true_file]):
+            drafts.append(name)
+        case, time_unit = _read_case(name, true_file, prediction, hints)
         cases.append(case)
         case_in[time_unit] = name
         if len(case_in) > 1:
@@ -46,15 +52,15 @@ def score(
         _unify_spelling(case, ontology, spellings)
     if background is not None:
         background = _spell_background(background, ontology, spellings)
-    return compute_metrics(cases, ontology, limits, background) | {"delay_unit": time_unit}
+    return compute_metrics(cases, ontology, limits, background) | {
+        "delay_unit": time_unit,
+        "model_labelled_truth": drafts,
+    }
 
 
-def _read_case(
-    name: str, true_path: Path, prediction: Prediction, fps: float | None
-) -> tuple[Comparison, str]:
+def _read_case(name: str, truth: RawLabels, prediction: Prediction, hints: Hints) -> tuple[Comparison, str]:
     """Return the case, and the unit of its times. With no fps, frame numbers stay as they are."""
-    hints = Hints(fps, keep_frames=True)
-    truth = read_file(true_path, hints)
+    fps = hints.fps
     if isinstance(prediction, Path):
         prediction = read_results(prediction) or prediction
     if isinstance(prediction, Path):

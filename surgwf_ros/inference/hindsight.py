@@ -2,6 +2,7 @@
 
 from array import array
 from collections.abc import Mapping
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,10 +14,19 @@ from surgwf_ros.inference.filter import Filter
 _EVIDENCE_SHARE = 0.5
 
 
+class Estimate(NamedTuple):
+    """One track, with a value for each frame."""
+
+    labels: np.ndarray  # Unknown is an empty name.
+    doubts: np.ndarray  # The probability that the label is wrong, or 0 where the frame gives no evidence.
+    rivals: np.ndarray  # The likeliest other label.
+
+
 def smooth(chain: Filter, times: np.ndarray, logits: np.ndarray, evidence_share: float = 1.0) -> np.ndarray:
-    """Return each frame's likeliest class given all the frames, by the forward-backward algorithm."""
+    """Return each frame's class probabilities given all the frames, by the forward-backward algorithm."""
     if not chain.spec.enabled or len(times) == 0:
-        return logits.argmax(1)
+        odds = np.exp(logits - logits.max(1, keepdims=True))
+        return odds / odds.sum(1, keepdims=True)
     gaps_s = [chain.stride_s, *np.diff(times).tolist()]
     stages = chain.spec.stages
     likelihoods = chain.likelihood(logits, np.array(gaps_s)[:, None]) ** evidence_share
@@ -26,13 +36,13 @@ def smooth(chain: Filter, times: np.ndarray, logits: np.ndarray, evidence_share:
         belief = belief @ chain.transition(gap_s) * likelihoods[frame].repeat(stages)
         belief /= belief.sum()
         forward[frame] = belief
-    best = np.empty(len(times), int)
+    odds = np.empty(logits.shape)
     future = np.ones_like(belief)
     for frame in reversed(range(len(times))):
-        best[frame] = (forward[frame] * future).reshape(-1, stages).sum(1).argmax()
+        odds[frame] = (forward[frame] * future).reshape(-1, stages).sum(1)
         future = chain.transition(gaps_s[frame]) @ (future * likelihoods[frame].repeat(stages))
         future /= future.sum()
-    return best
+    return odds / odds.sum(1, keepdims=True)
 
 
 class Hindsight:
@@ -56,46 +66,58 @@ class Hindsight:
             for name, kept in self._logits.items():
                 kept.frombytes(logits[name].astype(np.float32).tobytes())
 
-    def labels(self) -> dict[str, np.ndarray]:
-        """Name each frame's class at each level, and say if it is `effective`. Unknown is an empty name."""
+    def estimates(self) -> dict[str, Estimate]:
+        """Name each frame's class at each level, and say if it is `effective`."""
         ontology = self._bundle.manifest.ontology
         answered = np.array(self._answered, bool)
         if not answered.any():
             return {}
-        labels = {}
+        estimates = {}
         if "phase" in self._logits:
-            labels["phase"] = _names(ontology.names("phase"), self._smooth("phase", answered))
+            phases = self._smooth("phase", answered)
+            estimates["phase"] = _estimate(ontology.names("phase"), _likeliest(phases), phases)
         if "path" in self._logits:
-            labels |= self._hierarchy(answered)
-        return labels
+            estimates |= self._hierarchy(answered)
+        return estimates
 
-    def _hierarchy(self, answered: np.ndarray) -> dict[str, np.ndarray]:
+    def _hierarchy(self, answered: np.ndarray) -> dict[str, Estimate]:
         """As live, a pause has no activity, and holds the step and the task."""
         manifest = self._bundle.manifest
         ontology = manifest.ontology
-        labels = {}
+        estimates = {}
         working = answered
         if manifest.gated:
             gate = self._smooth("gate", answered)
-            labels["effective"] = _names(["no", "yes"], gate)
-            working = gate == 1
-        path = self._smooth("path", working)
+            estimates["effective"] = _estimate(["no", "yes"], _likeliest(gate), gate)
+            working = _likeliest(gate) == 1
+        paths = self._smooth("path", working)
+        path = _likeliest(paths)
         last_working = np.maximum.accumulate(np.where(working, np.arange(len(path)), 0))
         held = np.where(answered, path[last_working], -1)
         for column, level in enumerate(ontology.hierarchy):
-            names = [ontology.names(level)[ids[column]] for ids in ontology.path_ids]
-            labels[level] = _names(names, path if level == "activity" else held)
-        return labels
+            names = ontology.names(level)
+            class_of_path = [ids[column] for ids in ontology.path_ids]
+            classes = np.array([*class_of_path, -1])[path if level == "activity" else held]
+            estimates[level] = _estimate(names, classes, paths @ np.eye(len(names))[class_of_path])
+        return estimates
 
     def _smooth(self, name: str, used: np.ndarray) -> np.ndarray:
-        """Return a class for each frame that is `used`, and -1 for the others."""
+        """Return class probabilities for each frame that is `used`, and zeros for the others."""
         answered = np.array(self._answered, bool)
         logits = np.array(self._logits[name]).reshape(answered.sum(), -1)[used[answered]]
         chain = make_filter(name, self._bundle.manifest, self._bundle.statistics)
-        classes = np.full(len(used), -1)
-        classes[used] = smooth(chain, self.times[used], logits, _EVIDENCE_SHARE if name == "phase" else 1.0)
-        return classes
+        evidence_share = _EVIDENCE_SHARE if name == "phase" else 1.0
+        probabilities = np.zeros((len(used), logits.shape[1]))
+        probabilities[used] = smooth(chain, self.times[used], logits, evidence_share)
+        return probabilities
 
 
-def _names(names: list[str], classes: np.ndarray) -> np.ndarray:
-    return np.array([*names, ""], dtype=object)[classes]
+def _likeliest(probabilities: np.ndarray) -> np.ndarray:
+    """Return each frame's class, or -1 where it has no probabilities."""
+    return np.where(probabilities.any(1), probabilities.argmax(1), -1)
+
+
+def _estimate(names: list[str], classes: np.ndarray, probabilities: np.ndarray) -> Estimate:
+    others = np.where(np.arange(len(names)) == classes[:, None], 0, probabilities)
+    named = np.array([*names, ""], dtype=object)
+    return Estimate(named[classes], others.sum(1), named[_likeliest(others)])

@@ -23,6 +23,7 @@ class CaseSummary:
     failed: bool = False
     duration_s: float = 0.0
     answered_s: float = 0.0
+    unfamiliar_s: float = 0.0  # Usable, but out of the model's domain.
     cycles_s: list[float] = field(default_factory=list)
     alerts: dict[str, int] = field(default_factory=dict)  # By kind.
     label_s: dict[str, float] = field(default_factory=dict)  # By column.
@@ -33,13 +34,16 @@ def summarise(case: str, recording: Recording, timeline: Timeline) -> CaseSummar
     for level in RECORDED_LEVELS:
         for segment in timeline.tracks.get(level, ()):
             label_s[_label_column(level, segment.label)] += segment.end_s - segment.start_s
-    statuses = timeline.tracks.get("status", ())
+    status_s: dict[str, float] = defaultdict(float)
+    for segment in timeline.tracks.get("status", ()):
+        status_s[segment.label] += segment.end_s - segment.start_s
     return CaseSummary(
         case=case,
         recording=str(recording.path),
         problem="; ".join(recording.problems),
         duration_s=timeline.end_s,
-        answered_s=sum(segment.end_s - segment.start_s for segment in statuses if segment.label == "ok"),
+        answered_s=status_s["ok"],
+        unfamiliar_s=status_s["out_of_domain"],
         cycles_s=[span.duration_s for span in timeline.cycles.values()],
         alerts=dict(Counter(alert.kind for alert in timeline.alerts.values())),
         label_s=dict(label_s),

@@ -1,10 +1,13 @@
 """Write result files without losing earlier ones."""
 
 import shutil
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from pathlib import Path
 
 from surgwf_ros.errors import InputError
+from surgwf_ros.outputs.checksum import check_unedited, is_edited
+
+DRAFT = "labels.csv"  # The one result that people edit. Once they have, it is never replaced or removed.
 
 
 def partial_path(path: Path) -> Path:
@@ -12,10 +15,12 @@ def partial_path(path: Path) -> Path:
     return path.with_name(f"{path.stem}.partial{path.suffix}")
 
 
-def check_free(folder: Path, names: Iterable[str], *, overwrite: bool) -> None:
+def check_free(folder: Path, names: Collection[str], *, overwrite: bool) -> None:
     """Refuse a folder that holds any of these results, complete or not."""
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is a file; --out takes a folder")
+    if DRAFT in names:
+        check_unedited(folder / DRAFT)
     if overwrite:
         return
     for name in names:
@@ -38,5 +43,5 @@ def remove_results(paths: Iterable[Path]) -> None:
         for path in (result, partial_path(result)):
             if path.is_dir() and not path.is_symlink():
                 shutil.rmtree(path)
-            else:
+            elif not (path.name == DRAFT and is_edited(path)):
                 path.unlink(missing_ok=True)

@@ -5,7 +5,8 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
-from surgwf_ros.outputs.files import partial_path, remove_results
+from surgwf_ros.outputs.checksum import check_unedited
+from surgwf_ros.outputs.files import DRAFT, partial_path, remove_results
 from surgwf_ros.outputs.overlay import draw_overlay
 from surgwf_ros.outputs.report.snapshots import Snapshot, Snapshots
 from surgwf_ros.outputs.run import FrameResult, with_tables
@@ -22,7 +23,7 @@ class Extras:
 
     def names(self) -> list[str]:
         """Name every file that will be written."""
-        names = ["timeline.csv", "alerts.csv", "labels.csv", "report.html"]
+        names = ["timeline.csv", "alerts.csv", DRAFT, "report.html"]
         if self.bag:
             names.append("workflow_bag")
         if self.overlay:
@@ -33,13 +34,14 @@ class Extras:
 
 
 RESULT_NAMES = tuple(Extras(bag=True, overlay=True, cut=True).names())
-_WRITTEN_AFTERWARDS = ("labels.csv", "report.html", "effective.mp4")
+_WRITTEN_AFTERWARDS = (DRAFT, "report.html", "effective.mp4")
 
 
 def write_results(
     results: Iterator[FrameResult], folder: Path, extras: Extras, rate_hz: float
 ) -> list[Snapshot]:
     """Write the tables, and the bag and the overlay if asked. Return the pictures for the report."""
+    check_unedited(folder / DRAFT)
     results = with_tables(results, folder)
     snapshots = Snapshots()
     overlay_path = folder / "overlay.mp4"

@@ -22,6 +22,13 @@ def words(value: Enum) -> str:
     return value.name.lower().replace("_", " ")
 
 
+def clock_time(seconds: float) -> str:
+    """Write M:SS, or H:MM:SS from an hour on."""
+    total_minutes, second = divmod(max(0, round(seconds)), 60)
+    hour, minute = divmod(total_minutes, 60)
+    return f"{hour}:{minute:02}:{second:02}" if hour else f"{minute}:{second:02}"
+
+
 def label_words(labels: Iterable[Label]) -> str:
     return ", ".join(f"{label.name} {label.confidence:.0%}" for label in labels)
 

@@ -49,6 +49,7 @@ class Annotations:
     presence: dict[PresenceKind, Presence]
     readings: dict[Path, Reading]  # How each file was understood.
     problems: list[str]  # What was ignored, and why.
+    drafts: list[str]  # What is to be said of each file that is an unreviewed draft.
 
 
 def read_labels(path: Path, fps: float | None, recording: str = "") -> RawLabels:
@@ -98,9 +99,9 @@ def resolve_annotations(
     boxes = tracks.pop("box", Track())
     confidences = {level: tracks.pop(name) for name, level in CONFIDENCE_COLUMNS.items() if name in tracks}
     labels = {name: _without_idle(track) for name, track in tracks.items()}
-    return Annotations(
-        labels, boxes, confidences, presence, {raw.path: raw.reading for raw in files}, problems
-    )
+    readings = {raw.path: raw.reading for raw in files}
+    drafts = [raw.draft for raw in files if raw.draft]
+    return Annotations(labels, boxes, confidences, presence, readings, problems, drafts)
 
 
 def _parse_segments(

@@ -9,6 +9,7 @@ import numpy as np
 from surgwf_ros.data.labels.cases import other_case_named, rows_of_case, select_case, unnamed_case_column
 from surgwf_ros.data.labels.clock import TableClock
 from surgwf_ros.data.labels.columns import Column, Table
+from surgwf_ros.data.labels.drafts import note_draft
 from surgwf_ros.data.labels.header import Meaning, Role, level_of
 from surgwf_ros.data.labels.layouts import FLAGS
 from surgwf_ros.data.labels.shapes import Shape, Spans, decide_shape, spans_of, with_named_events
@@ -47,6 +48,7 @@ def add_table(labels: RawLabels, table: Table, hints: Hints) -> None:
     table = select_case(table, hints)
     if problem := other_case_named(table, hints):
         labels.problems.append(problem)
+    note_draft(labels, table)
     for tier in _tiers(table):
         _add_tier(labels, with_named_events(tier), hints)
 

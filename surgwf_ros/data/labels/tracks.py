@@ -123,6 +123,8 @@ class RawLabels:
     in_frames: bool = False  # No rate was known, so its times are frame numbers.
     # Where its unit was only inferred: by how much another likely one would stretch its times, and the fix.
     rival_unit: tuple[float, str] | None = None
+    draft: str = ""  # If a model made it and nobody has reviewed it: that, and how to mark it as reviewed.
+    to_check: list[str] = field(default_factory=list)  # A draft's stretches that are most worth checking.
 
     @property
     def end_s(self) -> float:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from surgwf_ros.data.labels.resolve import Labels
+from surgwf_ros.outputs.doubts import Stretch
 from surgwf_ros.outputs.report.snapshots import Snapshot
 from surgwf_ros.outputs.table import Table
 from surgwf_ros.outputs.timeline import ClampSpan, Timeline
@@ -32,6 +33,7 @@ class CaseSection:
     longest_errors: Sequence[ErrorSpan] = ()
     notes: Sequence[str] = ()
     pictures: Sequence[Snapshot] = ()
+    to_check: Sequence[Stretch] = ()
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from surgwf_ros.inference.models import Models
 from surgwf_ros.inference.options import Options
 from surgwf_ros.outputs.report.charts import case_charts
 from surgwf_ros.outputs.report.content import CaseSection, ScoreSection
+from surgwf_ros.outputs.wording import clock_time
 
 _MOST_ALERTS = 200  # It bounds the page's size. alerts.csv has them all.
 
@@ -20,7 +21,7 @@ def template(name: str) -> jinja2.Template:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"clock": _clock, "words": _words}
+    environment.filters |= {"clock": clock_time, "words": _words}
     return environment.get_template(name)
 
 
@@ -37,13 +38,6 @@ def write_page(
     )
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(page, encoding="utf-8")
-
-
-def _clock(seconds: float) -> str:
-    """Write M:SS, or H:MM:SS from an hour on."""
-    total_minutes, second = divmod(max(0, round(seconds)), 60)
-    hour, minute = divmod(total_minutes, 60)
-    return f"{hour}:{minute:02}:{second:02}" if hour else f"{minute}:{second:02}"
 
 
 def _words(name: str) -> str:
