@@ -181,6 +181,22 @@ def _training(add: Any) -> None:
     )
     simulate.add_argument("--cases", type=_whole, default=6, metavar="N")
     simulate.add_argument("--fps", type=_positive, default=5.0, metavar="N")
+    studio = add("label-studio", "label_studio.label_studio", "write a recording as a task for Label Studio")
+    studio.add_argument(
+        "recording", type=Path, help="a bag, a video, or a folder of frames or of one operation's videos"
+    )
+    _recording_options(studio)
+    _out(studio)
+    studio.add_argument(
+        "--ontology", action="append", required=True, help="a shipped name or a file; may be repeated"
+    )
+    studio.add_argument(
+        "--labels", type=Path, action="append", default=[], metavar="FILE", help="a draft to start from"
+    )
+    studio.add_argument("--id", help="the case's name (default: the recording's)")
+    studio.add_argument(
+        "--rate", type=_positive, default=5.0, metavar="HZ", help="frames a second on the timeline (5)"
+    )
     check = add("check", "check.check", "show how a data set's files are understood, before any training")
     check.add_argument("dataset", type=Path, help="a dataset.yaml, or PmLR50's folder")
     check.add_argument(

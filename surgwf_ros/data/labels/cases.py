@@ -41,6 +41,11 @@ def choose_case(names: Sequence[str], hints: Hints, path: Path, holder: str) -> 
     raise InputError(f"{problem}, and {'more than one' if found else 'none'} is named {wanted}")
 
 
+def is_case(name: str, hints: Hints) -> bool:
+    """Say whether a name stands for the recording or the case's id."""
+    return any(_matches([name], wanted) for wanted in (hints.recording, *hints.later_parts, hints.case_id))
+
+
 def other_case_named(table: Table, hints: Hints) -> str:
     """Describe a table whose only case has another number than the recording, as after a mix-up of files."""
     known_as = (hints.recording, *hints.later_parts, hints.case_id)

@@ -1,6 +1,7 @@
 """Labels that a model made, and that nobody has reviewed yet."""
 
 import logging
+import re
 from collections.abc import Iterable
 
 from surgwf_ros.data.labels.columns import Table
@@ -13,6 +14,8 @@ log = logging.getLogger(__name__)
 # It is a cell of each row, because a spreadsheet keeps those when it saves, sorts or filters.
 MARK = "model-labelled"
 CHECK_COLUMN = "check"  # It names the stretches most worth checking.
+# "(2) 4:10 to 4:25: ...", where 2 is its rank. A cell may hold several.
+_NOTE = re.compile(r"\((\d\d?)\) [\d:]+ to .*?(?=\(\d\d?\) [\d:]+ to |$)")
 _SPELLINGS = (fold(MARK), fold("model-labeled"))  # A spelling checker may offer the second.
 
 
@@ -31,7 +34,8 @@ def note_draft(labels: RawLabels, table: Table) -> None:
         )
     if labels.draft:
         notes = (column for column in spare if fold(column.title) == CHECK_COLUMN)
-        labels.to_check += [note for column in notes for note in column.values]
+        found = (note for column in notes for cell in column.values for note in _NOTE.finditer(cell))
+        labels.to_check += [note[0].strip() for note in sorted(found, key=lambda note: int(note[1]))]
 
 
 def check_reviewed(files: Iterable[RawLabels], case_id: str, *, allow_drafts: bool) -> None:

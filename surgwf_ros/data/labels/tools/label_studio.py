@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from surgwf_ros.data.labels.cases import choose_case
+from surgwf_ros.data.labels.cases import choose_case, is_case
 from surgwf_ros.data.labels.columns import read_columns
+from surgwf_ros.data.labels.drafts import MARK
 from surgwf_ros.data.labels.files import check_json_size, parse_json
 from surgwf_ros.data.labels.header import OTHER, level_of
 from surgwf_ros.data.labels.sheets import Sheet
@@ -15,6 +16,9 @@ from surgwf_ros.data.labels.tracks import Hints, RawLabels, Reading, Segment
 from surgwf_ros.errors import InputError
 
 DEFAULT_FPS = 24.0  # Label Studio counts at this rate, whatever the video's, unless its config says another.
+# The fields that `surgwf label-studio` gives a task.
+CASE_FIELD = "surgwf_case"
+EXACT_TIMES_FIELD = "surgwf_exact_times"  # Such as "61=12.212": the edge after frame 61 stands for that time.
 _LABELS = "timelinelabels"
 _RATE_KEYS = ("fps", "framerate", "frame_rate")
 _CONFIG_RATE = re.compile(r"""framerate\s*=\s*["']([^"']+)""", re.IGNORECASE)
@@ -24,6 +28,9 @@ _VIDEO_NAME = re.compile(r"\.(mp4|webm|mov|m4v|mkv|avi|ogv)\b", re.IGNORECASE)
 class Region(NamedTuple):
     control: str  # The name of the tag that made it.
     value: dict[str, Any]
+
+
+TaskRegions = tuple[dict[str, Any], list[Region]]
 
 
 def is_export(node: Any) -> bool:
@@ -57,11 +64,18 @@ def read(document: Any, path: Path, hints: Hints) -> RawLabels:
     chosen = choose_case(list(dict.fromkeys(videos)), hints, path, "its tasks")
     tasks = [task for task, video in zip(tasks, videos, strict=True) if video == chosen]
     labels = RawLabels(path=path)
-    for task in tasks:
-        regions = list(_regions(task))
+    found, is_draft = _choose_regions(tasks)
+    if is_draft:
+        labels.draft = (
+            f"{path} has only a {MARK} draft of {chosen}; "
+            "review and submit its task in Label Studio, and export again"
+        )
+    for task, regions in found:
+        _check_case(task, path, hints)
         fps = _rate(labels, task, regions, hints)
+        exact = _exact_times(task)
         for number, region in enumerate(regions, start=1):
-            _add_region(labels, region, fps, f"{path}, region {number}")
+            _add_region(labels, region, fps, exact, f"{path}, region {number}")
     if not labels.columns:
         raise InputError(f"{path} holds no submitted timeline labels for {chosen}")
     return labels
@@ -79,18 +93,61 @@ def _video(task: dict[str, Any]) -> str:
     return str(data.get("video") or next(names, f"task {task.get('id')}"))
 
 
-def _regions(task: dict[str, Any]) -> Iterator[Region]:
-    """Yield what people submitted. A task also holds drafts and predictions, which are not labels."""
-    for annotation in task.get("annotations", [task.get("annotation", task)]):
-        if annotation.get("was_cancelled"):
-            continue
-        if "result" in annotation:
-            for result in annotation["result"]:
-                yield Region(result.get("from_name", ""), result.get("value", {}))
-            continue
-        for control, values in annotation.items():
-            if isinstance(values, list) and control not in ("drafts", "predictions"):
-                yield from (Region(control, value) for value in values if isinstance(value, dict))
+def _check_case(task: dict[str, Any], path: Path, hints: Hints) -> None:
+    """Refuse another case's task. An export leaves out unlabelled tasks, so its only one may well be that."""
+    name = _data(task).get(CASE_FIELD)
+    if name and hints.recording and not is_case(str(name), hints) and not is_case(_video(task), hints):
+        raise InputError(
+            f"{path} has the labels of {name!r}, and none of {hints.recording!r}; "
+            f"submit that task and export again or, if they are one case, give it the id {name!r}"
+        )
+
+
+def _submitted(task: dict[str, Any]) -> list[dict[str, Any]]:
+    """Return a task's annotations. What Label Studio calls drafts is work that nobody has submitted."""
+    annotations = task.get("annotations", [task.get("annotation", task)])
+    return [annotation for annotation in annotations if not annotation.get("was_cancelled")]
+
+
+def _was_copied(annotation: dict[str, Any]) -> bool:
+    """Recognise "Create Annotations From Predictions", which records no time spent, as an editor would."""
+    # The flat exports do not say where an annotation came from, but they do say whose task it is.
+    is_from_model = annotation.get("parent_prediction") or annotation.get(CASE_FIELD)
+    return bool(is_from_model) and annotation.get("lead_time", "not stated") in (None, "")
+
+
+def _choose_regions(tasks: list[dict[str, Any]]) -> tuple[list[TaskRegions], bool]:
+    """Return what people submitted or, failing that, what a model predicted; and whether it is the latter."""
+    submitted = [(task, annotation) for task in tasks for annotation in _submitted(task)]
+    reviewed = [(task, annotation) for task, annotation in submitted if not _was_copied(annotation)]
+    if found := _with_regions(reviewed):
+        return found, False
+    # An export may give predictions by their ids alone.
+    predicted = [
+        (task, one) for task in tasks for one in task.get("predictions") or () if isinstance(one, dict)
+    ]
+    return _with_regions(submitted) or _with_regions(predicted)[-1:], True
+
+
+def _with_regions(annotations: list[tuple[dict[str, Any], dict[str, Any]]]) -> list[TaskRegions]:
+    found = [(task, list(_regions(annotation))) for task, annotation in annotations]
+    return [(task, regions) for task, regions in found if any(_LABELS in region.value for region in regions)]
+
+
+def _regions(annotation: dict[str, Any]) -> Iterator[Region]:
+    if "result" in annotation:
+        for result in annotation["result"]:
+            yield Region(result.get("from_name", ""), result.get("value", {}))
+        return
+    for control, values in annotation.items():
+        if isinstance(values, list) and control not in ("drafts", "predictions"):
+            yield from (Region(control, value) for value in values if isinstance(value, dict))
+
+
+def _exact_times(task: dict[str, Any]) -> dict[float, float]:
+    """Return the times of the edges that were rounded to a frame, by the number of frames before each."""
+    pairs = (pair.split("=") for pair in (_data(task).get(EXACT_TIMES_FIELD) or "").split())
+    return {float(frames): float(time_s) for frames, time_s in pairs}
 
 
 def _rate(labels: RawLabels, task: dict[str, Any], regions: list[Region], hints: Hints) -> float:
@@ -130,15 +187,16 @@ def _stated_rate(task: dict[str, Any]) -> float | None:
     return None if stated is None else float(str(stated).replace(",", "."))
 
 
-def _add_region(labels: RawLabels, region: Region, fps: float, where: str) -> None:
+def _add_region(labels: RawLabels, region: Region, fps: float, exact: dict[float, float], where: str) -> None:
     """Label Studio counts frames from 1, and includes a range's last frame. A box has no ranges."""
     names = region.value.get(_LABELS) or ()
     ranges = region.value.get("ranges", ())
     labels.check_room(len(ranges) * len(names))
     for frames in ranges:
         first, last = sorted((float(frames["start"]), float(frames["end"])))
+        start_s, end_s = (exact.get(edge, edge / fps) for edge in (max(first - 1, 0), last))
         for name in names:
-            segment = Segment(max(first - 1, 0) / fps, last / fps, str(name), where)
+            segment = Segment(start_s, end_s, str(name), where)
             labels.columns[level_of(region.control) or "label"].append(segment)
 
 
