@@ -13,6 +13,7 @@ from surgwf_ros.outputs.wording import clock_time
 _DOUBTFUL = 0.1  # From this probability of being wrong on, a frame is worth a look.
 _JOINED_S = 10.0  # Doubts this close are checked in one viewing.
 _SHORTEST_GAP_S = 10.0  # Shorter gaps are mostly a wiped lens, and are quick to fill in passing.
+_SHORTEST_DOUBT_S = 1.0  # Nobody places a boundary more exactly than this.
 _MOST_STRETCHES = 10
 
 
@@ -65,6 +66,8 @@ def _doubtful(name: str, timed: TimedEstimate) -> Iterator[Stretch]:
     wrong_s = estimate.doubts * (ends - starts)
     breaks = np.flatnonzero(starts[frames[1:]] - ends[frames[:-1]] > _JOINED_S) + 1
     for run in np.split(frames, breaks):
+        if ends[run[-1]] - starts[run[0]] < _SHORTEST_DOUBT_S:
+            continue
         worst = run[estimate.doubts[run].argmax()]
         reason = f"the {name} could be {estimate.labels[worst]} or {estimate.rivals[worst]}"
         if name == "effective":

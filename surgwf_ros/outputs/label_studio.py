@@ -31,7 +31,7 @@ TASKS = "tasks"  # Label Studio serves only from a folder below its document roo
 _PAUSE = "idle"
 _TALLEST_VIDEO = 540  # Enough to see instruments, and quick to write and to seek in.
 _TIME_DECIMALS = 5
-_TIMELINE_PIXELS = 200
+_TIMELINE_PIXELS = 240  # Each segment has a row, and this shows about ten.
 
 
 class TaskFiles(NamedTuple):
@@ -47,6 +47,7 @@ class TaskFiles(NamedTuple):
 def labelling_config(ontology: Ontology) -> str:
     """Make a timeline for each level. The rate is each task's own, so that the two cannot disagree."""
     view = ElementTree.Element("View")
+    ElementTree.SubElement(view, "Text", name="check", value="$check")
     video = {"name": "video", "value": "$video", "frameRate": "$fps", "timelineHeight": str(_TIMELINE_PIXELS)}
     ElementTree.SubElement(view, "Video", video)
     for control, names in _controls(ontology).items():
@@ -54,7 +55,6 @@ def labelling_config(ontology: Ontology) -> str:
         labels = ElementTree.SubElement(view, "TimelineLabels", name=control, toName="video")
         for name, colour in palette(names).items():
             ElementTree.SubElement(labels, "Label", value=_literal(name), background=colour)
-    ElementTree.SubElement(view, "Text", name="check", value="$check")
     ElementTree.indent(view)
     return ElementTree.tostring(view, encoding="unicode") + "\n"
 
@@ -91,7 +91,7 @@ def make_task(
         for frame, time_s in sorted(times.items())
         if abs(frame / rate_hz - time_s) > TOUCHING_S
     ]
-    results = list(_regions(tracks, frames))
+    results = list(_regions(tracks, frames))[::-1]  # The timeline shows the last region at the top.
     if lost := sum(map(len, tracks.values())) - len(results):
         log.warning(
             "%d segments are too short to show at %g Hz, and are left out; raise --rate", lost, rate_hz
@@ -100,7 +100,7 @@ def make_task(
         "video": f"/data/local-files/?d={TASKS}/{quote(name)}.mp4",
         "fps": rate_hz,
         CASE_FIELD: name,
-        "check": "\n".join(["Most worth checking:", *to_check]) if to_check else "",
+        "check": " ".join(["Most worth checking:", *to_check]) if to_check else "",
         EXACT_TIMES_FIELD: " ".join(exact),
     }
     prediction = {"model_version": MARK if is_draft else "earlier labels", "result": results}

@@ -67,7 +67,9 @@ def test_the_overlay_and_the_cut_are_videos(analysed):
 
 
 def test_hindsight_is_a_label_file_that_dates_a_change_better_than_live(analysed, clip, capsys):
-    assert ",".join(read_csv(analysed / "labels.csv")[0]) == "start,end,phase,step,task,activity,effective"
+    assert ",".join(read_csv(analysed / "labels.csv")[0]).startswith(
+        "start,end,phase,step,task,activity,effective,"
+    )
     assert "<span>hindsight</span>" in (analysed / "report.html").read_text()
     accuracies = []
     for predicted in ("timeline.csv", "labels.csv"):

@@ -7,7 +7,7 @@ from surgwf_ros.bundles.manifest import FilterSpec
 from surgwf_ros.frames.decode import FrameError
 from surgwf_ros.inference.filter import Filter, learn_dynamics
 from surgwf_ros.inference.hindsight import smooth
-from surgwf_ros.outputs.hindsight import hindsight_tracks, write_labels
+from surgwf_ros.outputs.hindsight import make_draft, write_draft
 from surgwf_ros.outputs.run import describe
 from surgwf_ros.outputs.timeline import Timeline
 
@@ -27,25 +27,30 @@ def test_smoothing_agrees_with_summing_over_every_sequence(seed):
             weight *= (before @ chain.transition(gap_s))[state] * chain.likelihood(frame, gap_s)[state]
             before = np.eye(3)[state]
         marginals[range(5), sequence] += weight
-    assert smooth(chain, gaps.cumsum(), logits).tolist() == marginals.argmax(1).tolist()
+    assert smooth(chain, gaps.cumsum(), logits) == pytest.approx(marginals / marginals.sum(1, keepdims=True))
 
 
-def tracks_of(pipeline, pictures):
+def draft_of(pipeline, pictures):
     timeline = Timeline()
     for state in pipeline.process_all(pictures):
         describe(pipeline, state).add_to(timeline)
-    return hindsight_tracks(pipeline.hindsight, timeline.finish())
+    return make_draft(pipeline.hindsight, timeline.finish())
 
 
 def test_a_short_gap_is_bridged_and_a_long_one_is_not(pipeline, camera):
     times = [0, 1, 2, 3, 4, 5, 100, 101]
     pictures = [(t, FrameError("cut") if t == 3 else camera.render(5 + n)) for n, t in enumerate(times)]
-    tracks = tracks_of(pipeline, pictures)
+    draft = draft_of(pipeline, pictures)
+    tracks = draft.tracks
     assert [segment[:2] for segment in tracks["phase"]] == [(0, 6), (100, 102)]
     assert tracks["effective"].at(np.array([3.5])).tolist() == [""]
+    assert str(draft.to_check[0]) == "0:06 to 1:40: the model gave no label"
 
 
 def test_a_recording_with_no_answer_has_no_segments(pipeline, tmp_path):
-    tracks = tracks_of(pipeline, [(0.0, np.zeros((64, 64, 3), np.uint8))])
-    write_labels(tmp_path / "labels.csv", tracks, pipeline.models.ontology)
-    assert (tmp_path / "labels.csv").read_text() == "start,end,phase,step,task,activity\n"
+    draft = draft_of(pipeline, [(0.0, np.zeros((64, 64, 3), np.uint8))])
+    for _ in range(2):  # It holds nobody's work, so it may be replaced.
+        write_draft(tmp_path / "labels.csv", draft, pipeline.models.ontology)
+    assert (
+        tmp_path / "labels.csv"
+    ).read_text() == "start,end,phase,step,task,activity,source,doubt,check,checksum\n"

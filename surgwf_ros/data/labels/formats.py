@@ -47,6 +47,8 @@ def _read_document(document: Any, path: Path, hints: Hints) -> RawLabels:
 
 
 def _read_by_tool(document: Any, path: Path, hints: Hints) -> RawLabels:
+    if document == []:
+        raise InputError(f"{path} holds no labels; Label Studio exports only the tasks that were submitted")
     try:
         if label_studio.is_export(document):
             return label_studio.read(document, path, hints)

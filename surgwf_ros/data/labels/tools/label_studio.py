@@ -34,7 +34,8 @@ TaskRegions = tuple[dict[str, Any], list[Region]]
 
 
 def is_export(node: Any) -> bool:
-    return next(_objects_with(node, _LABELS), None) is not None
+    """Recognise timeline labels, or our own tasks, which may have none yet."""
+    return any(next(_objects_with(node, key), None) is not None for key in (_LABELS, CASE_FIELD))
 
 
 def csv_tasks(sheet: Sheet) -> list[dict[str, Any]] | None:
@@ -77,7 +78,9 @@ def read(document: Any, path: Path, hints: Hints) -> RawLabels:
         for number, region in enumerate(regions, start=1):
             _add_region(labels, region, fps, exact, f"{path}, region {number}")
     if not labels.columns:
-        raise InputError(f"{path} holds no submitted timeline labels for {chosen}")
+        raise InputError(
+            f"{path} holds no submitted timeline labels for {chosen}; submit its task and export again"
+        )
     return labels
 
 
