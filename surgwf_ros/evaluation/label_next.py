@@ -63,12 +63,12 @@ def _candidate(summary: CaseSummary, draft: Path, models: Models) -> Candidate:
     if doubted >= _WORTH_SAYING:
         worst = max(doubted_s, key=doubted_s.__getitem__)
         where = f", most of all in the {level} {worst}" if worst else ""
-        reasons.append(f"the model expects {doubted:.0%} of it to be wrong{where}")
+        reasons.append(f"the model doubts {doubted:.0%} of it{where}")
     return Candidate(summary, "; ".join(reasons) or "the model is sure of it", doubted + unfamiliar)
 
 
 def _doubted_s(draft: Path, level: str) -> dict[str, float]:
-    """Return the seconds that an unedited draft expects to be wrong, by its label at this level."""
+    """Return the seconds of an unedited draft, weighted by doubt, by its label at this level."""
     seconds: dict[str, float] = defaultdict(float)
     with draft.open(newline="", encoding="utf-8") as file:
         for row in csv.DictReader(file):

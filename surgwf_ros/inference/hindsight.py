@@ -18,15 +18,14 @@ class Estimate(NamedTuple):
     """One track, with a value for each frame."""
 
     labels: np.ndarray  # Unknown is an empty name.
-    doubts: np.ndarray  # The probability that the label is wrong, or 0 where the frame gives no evidence.
+    doubts: np.ndarray  # The probability that the frame by itself gives to other labels. 0 if it gives none.
     rivals: np.ndarray  # The likeliest other label.
 
 
 def smooth(chain: Filter, times: np.ndarray, logits: np.ndarray, evidence_share: float = 1.0) -> np.ndarray:
-    """Return each frame's class probabilities given all the frames, by the forward-backward algorithm."""
+    """Return each frame's likeliest class given all the frames, by the forward-backward algorithm."""
     if not chain.spec.enabled or len(times) == 0:
-        odds = np.exp(logits - logits.max(1, keepdims=True))
-        return odds / odds.sum(1, keepdims=True)
+        return logits.argmax(1)
     gaps_s = [chain.stride_s, *np.diff(times).tolist()]
     stages = chain.spec.stages
     likelihoods = chain.likelihood(logits, np.array(gaps_s)[:, None]) ** evidence_share
@@ -36,13 +35,13 @@ def smooth(chain: Filter, times: np.ndarray, logits: np.ndarray, evidence_share:
         belief = belief @ chain.transition(gap_s) * likelihoods[frame].repeat(stages)
         belief /= belief.sum()
         forward[frame] = belief
-    odds = np.empty(logits.shape)
+    best = np.empty(len(times), int)
     future = np.ones_like(belief)
     for frame in reversed(range(len(times))):
-        odds[frame] = (forward[frame] * future).reshape(-1, stages).sum(1)
+        best[frame] = (forward[frame] * future).reshape(-1, stages).sum(1).argmax()
         future = chain.transition(gaps_s[frame]) @ (future * likelihoods[frame].repeat(stages))
         future /= future.sum()
-    return odds / odds.sum(1, keepdims=True)
+    return best
 
 
 class Hindsight:
@@ -74,8 +73,7 @@ class Hindsight:
             return {}
         estimates = {}
         if "phase" in self._logits:
-            phases = self._smooth("phase", answered)
-            estimates["phase"] = _estimate(ontology.names("phase"), _likeliest(phases), phases)
+            estimates["phase"] = _estimate(ontology.names("phase"), *self._smooth("phase", answered))
         if "path" in self._logits:
             estimates |= self._hierarchy(answered)
         return estimates
@@ -87,37 +85,35 @@ class Hindsight:
         estimates = {}
         working = answered
         if manifest.gated:
-            gate = self._smooth("gate", answered)
-            estimates["effective"] = _estimate(["no", "yes"], _likeliest(gate), gate)
-            working = _likeliest(gate) == 1
-        paths = self._smooth("path", working)
-        path = _likeliest(paths)
+            gate, gate_evidence = self._smooth("gate", answered)
+            estimates["effective"] = _estimate(["no", "yes"], gate, gate_evidence)
+            working = gate == 1
+        path, evidence = self._smooth("path", working)
         last_working = np.maximum.accumulate(np.where(working, np.arange(len(path)), 0))
         held = np.where(answered, path[last_working], -1)
         for column, level in enumerate(ontology.hierarchy):
             names = ontology.names(level)
             class_of_path = [ids[column] for ids in ontology.path_ids]
             classes = np.array([*class_of_path, -1])[path if level == "activity" else held]
-            estimates[level] = _estimate(names, classes, paths @ np.eye(len(names))[class_of_path])
+            estimates[level] = _estimate(names, classes, evidence @ np.eye(len(names))[class_of_path])
         return estimates
 
-    def _smooth(self, name: str, used: np.ndarray) -> np.ndarray:
-        """Return class probabilities for each frame that is `used`, and zeros for the others."""
+    def _smooth(self, name: str, used: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return each frame's class, and its probabilities by itself. One not `used` has -1 and zeros."""
+        from scipy.special import softmax  # Slow to import, and the live monitor has no need of it.
+
         answered = np.array(self._answered, bool)
         logits = np.array(self._logits[name]).reshape(answered.sum(), -1)[used[answered]]
         chain = make_filter(name, self._bundle.manifest, self._bundle.statistics)
-        evidence_share = _EVIDENCE_SHARE if name == "phase" else 1.0
-        probabilities = np.zeros((len(used), logits.shape[1]))
-        probabilities[used] = smooth(chain, self.times[used], logits, evidence_share)
-        return probabilities
+        classes = np.full(len(used), -1)
+        classes[used] = smooth(chain, self.times[used], logits, _EVIDENCE_SHARE if name == "phase" else 1.0)
+        evidence = np.zeros((len(used), logits.shape[1]))
+        evidence[used] = softmax(logits, axis=1)
+        return classes, evidence
 
 
-def _likeliest(probabilities: np.ndarray) -> np.ndarray:
-    """Return each frame's class, or -1 where it has no probabilities."""
-    return np.where(probabilities.any(1), probabilities.argmax(1), -1)
-
-
-def _estimate(names: list[str], classes: np.ndarray, probabilities: np.ndarray) -> Estimate:
-    others = np.where(np.arange(len(names)) == classes[:, None], 0, probabilities)
+def _estimate(names: list[str], classes: np.ndarray, evidence: np.ndarray) -> Estimate:
+    """Doubt comes from single frames, because the smoothed probabilities are near 1 even where they are wrong."""
+    others = np.where(np.arange(len(names)) == classes[:, None], 0, evidence)
     named = np.array([*names, ""], dtype=object)
-    return Estimate(named[classes], others.sum(1), named[_likeliest(others)])
+    return Estimate(named[classes], others.sum(1), named[others.argmax(1)])

@@ -70,13 +70,13 @@ def doubtful_draft(doubts):
 
 def test_the_stretches_are_ranked_and_stand_in_their_rows(loaded, tmp_path):
     doubts = np.zeros(200)
-    doubts[10:14] = doubts[20:22] = doubts[60:90] = doubts[150:160] = 0.4
+    doubts[10:14] = doubts[20:22] = doubts[65:95] = doubts[45:46] = doubts[150:160] = 0.4
     write_draft(tmp_path / "labels.csv", doubtful_draft(doubts), loaded.models.ontology)
     first, second = read_csv(tmp_path / "labels.csv")
-    assert (first["doubt"], second["doubt"]) == ("0.144", "0.040")
-    assert second["check"] == "(2) 2:30 to 2:40: the phase could be Knotting or Resecting"
+    assert (first["doubt"], second["doubt"]) == ("0.148", "0.040")
+    assert second["check"] == "(2) 2:30 to 3:00: the phase Knotting could be Resecting"
     notes = read_labels(tmp_path / "labels.csv", None).to_check
-    assert [note[:16] for note in notes] == ["(1) 1:00 to 1:30", "(2) 2:30 to 2:40", "(3) 0:10 to 0:22"]
+    assert [note[:16] for note in notes] == ["(1) 1:00 to 2:00", "(2) 2:30 to 3:00", "(3) 0:00 to 0:30"]
 
 
 def test_the_report_lists_the_same_stretches(analysed):

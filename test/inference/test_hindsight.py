@@ -27,7 +27,7 @@ def test_smoothing_agrees_with_summing_over_every_sequence(seed):
             weight *= (before @ chain.transition(gap_s))[state] * chain.likelihood(frame, gap_s)[state]
             before = np.eye(3)[state]
         marginals[range(5), sequence] += weight
-    assert smooth(chain, gaps.cumsum(), logits) == pytest.approx(marginals / marginals.sum(1, keepdims=True))
+    assert smooth(chain, gaps.cumsum(), logits).tolist() == marginals.argmax(1).tolist()
 
 
 def draft_of(pipeline, pictures):
