@@ -47,7 +47,7 @@ class TaskFiles(NamedTuple):
 def labelling_config(ontology: Ontology) -> str:
     """Make a timeline for each level. The rate is each task's own, so that the two cannot disagree."""
     view = ElementTree.Element("View")
-    ElementTree.SubElement(view, "Text", name="check", value="$check")
+    ElementTree.SubElement(view, "Text", name="heading", value="$heading")
     video = {"name": "video", "value": "$video", "frameRate": "$fps", "timelineHeight": str(_TIMELINE_PIXELS)}
     ElementTree.SubElement(view, "Video", video)
     for control, names in _controls(ontology).items():
@@ -100,7 +100,7 @@ def make_task(
         "video": f"/data/local-files/?d={TASKS}/{quote(name)}.mp4",
         "fps": rate_hz,
         CASE_FIELD: name,
-        "check": " ".join(["Most worth checking:", *to_check]) if to_check else "",
+        "heading": f"{name}. Most worth checking: {' '.join(to_check)}" if to_check else name,
         EXACT_TIMES_FIELD: " ".join(exact),
     }
     prediction = {"model_version": MARK if is_draft else "earlier labels", "result": results}

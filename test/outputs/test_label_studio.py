@@ -46,7 +46,7 @@ def export(folder, task, layout="JSON", lead_time=27.4):
         return folder / "export.json"
     with (folder / "export.csv").open("w", newline="") as file:
         cells = [json.dumps(cell) if isinstance(cell, list) else cell for cell in exported.values()]
-        csv.writer(file).writerows([exported, cells])
+        csv.writer(file).writerows([map(str.title, exported), cells])  # As if retyped in a spreadsheet.
     return folder / "export.csv"
 
 

@@ -14,11 +14,14 @@ from surgwf_ros.data.labels.header import OTHER, level_of
 from surgwf_ros.data.labels.sheets import Sheet
 from surgwf_ros.data.labels.tracks import Hints, RawLabels, Reading, Segment
 from surgwf_ros.errors import InputError
+from surgwf_ros.ontology import fold
 
 DEFAULT_FPS = 24.0  # Label Studio counts at this rate, whatever the video's, unless its config says another.
 # The fields that `surgwf label-studio` gives a task.
 CASE_FIELD = "surgwf_case"
 EXACT_TIMES_FIELD = "surgwf_exact_times"  # Such as "61=12.212": the edge after frame 61 stands for that time.
+_LEAD_TIME = "lead_time"
+_OWN_TITLES = {fold(key): key for key in (CASE_FIELD, EXACT_TIMES_FIELD, _LEAD_TIME, "video")}
 _LABELS = "timelinelabels"
 _RATE_KEYS = ("fps", "framerate", "frame_rate")
 _CONFIG_RATE = re.compile(r"""framerate\s*=\s*["']([^"']+)""", re.IGNORECASE)
@@ -49,9 +52,10 @@ def csv_tasks(sheet: Sheet) -> list[dict[str, Any]] | None:
     tasks: list[dict[str, Any]] = [{} for _ in range(len(table))]
     check_json_size("".join(cell for column in table.columns for cell in column.cells), sheet.path)
     for column in table.columns:
+        key = _OWN_TITLES.get(fold(column.title), column.title)
         for row, cell in enumerate(column.cells):
             holds_regions = _holds_json(cell) or '"framesCount"' in cell
-            tasks[row][column.title] = parse_json(cell, table.where(row)) if holds_regions else cell
+            tasks[row][key] = parse_json(cell, table.where(row)) if holds_regions else cell
     return tasks
 
 
@@ -116,7 +120,7 @@ def _was_copied(annotation: dict[str, Any]) -> bool:
     """Recognise "Create Annotations From Predictions", which records no time spent, as an editor would."""
     # The flat exports do not say where an annotation came from, but they do say whose task it is.
     is_from_model = annotation.get("parent_prediction") or annotation.get(CASE_FIELD)
-    return bool(is_from_model) and annotation.get("lead_time", "not stated") in (None, "")
+    return bool(is_from_model) and annotation.get(_LEAD_TIME, "not stated") in (None, "")
 
 
 def _choose_regions(tasks: list[dict[str, Any]]) -> tuple[list[TaskRegions], bool]:
