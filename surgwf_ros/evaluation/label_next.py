@@ -27,13 +27,13 @@ _MOST_PRINTED = 5
 class Candidate(NamedTuple):
     summary: CaseSummary
     why: str
-    doubt: float | None = None  # The share of it that the model doubts or does not know. None if left out.
+    doubt: float | None = None  # Its mean, with unfamiliar time counted as 1. None if it is left out.
 
 
 def rank_recordings(summaries: Sequence[CaseSummary], out: Path, models: Models) -> list[Candidate]:
     """Put the most doubted first, and those that are left out last.
 
-    Doubt is a share and not a time, since a longer recording also takes longer to label.
+    Doubt is a mean and not a sum, since a longer recording also takes longer to label.
     """
     candidates = [_candidate(summary, out / summary.case / DRAFT, models) for summary in summaries]
     return sorted(candidates, key=lambda candidate: (candidate.doubt is None, -(candidate.doubt or 0)))
@@ -53,27 +53,29 @@ def _candidate(summary: CaseSummary, draft: Path, models: Models) -> Candidate:
     if usable_s <= _LEAST_USABLE * summary.duration_s:
         return Candidate(summary, "at least half of its pictures are unusable")
     level = models.ontology.levels[0]
-    doubted_s = _doubted_s(draft, level)
-    doubted = sum(doubted_s.values()) / usable_s
-    unfamiliar = summary.unfamiliar_s / usable_s
+    length_s, doubted_s = _seconds_by_label(draft, level)
     reasons = []
+    unfamiliar = summary.unfamiliar_s / usable_s
     if unfamiliar >= _WORTH_SAYING:
         warning = ", so see that it shows your procedure" if unfamiliar > _MOSTLY else ""
         reasons.append(f"{unfamiliar:.0%} of it is unlike the training cases{warning}")
-    if doubted >= _WORTH_SAYING:
-        worst = max(doubted_s, key=doubted_s.__getitem__)
-        where = f", most of all in the {level} {worst}" if worst else ""
-        reasons.append(f"the model doubts {doubted:.0%} of it{where}")
-    return Candidate(summary, "; ".join(reasons) or "the model is sure of it", doubted + unfamiliar)
+    if length_s:
+        worst = max(length_s, key=lambda label: doubted_s[label] / length_s[label])
+        where = f", and highest in the {level} {worst}" if worst and doubted_s[worst] else ""
+        reasons.append(f"the draft's doubt is {sum(doubted_s.values()) / sum(length_s.values()):.2f}{where}")
+    return Candidate(summary, "; ".join(reasons), sum(doubted_s.values()) / usable_s + unfamiliar)
 
 
-def _doubted_s(draft: Path, level: str) -> dict[str, float]:
-    """Return the seconds of an unedited draft, weighted by doubt, by its label at this level."""
-    seconds: dict[str, float] = defaultdict(float)
+def _seconds_by_label(draft: Path, level: str) -> tuple[dict[str, float], dict[str, float]]:
+    """Return the time that an unedited draft gives each label of this level, plain and weighted by doubt."""
+    length_s: dict[str, float] = defaultdict(float)
+    doubted_s: dict[str, float] = defaultdict(float)
     with draft.open(newline="", encoding="utf-8") as file:
         for row in csv.DictReader(file):
-            seconds[row[level]] += float(row[DOUBT_COLUMN]) * (float(row["end"]) - float(row["start"]))
-    return seconds
+            row_s = float(row["end"]) - float(row["start"])
+            length_s[row[level]] += row_s
+            doubted_s[row[level]] += float(row[DOUBT_COLUMN]) * row_s
+    return length_s, doubted_s
 
 
 def write_ranking(path: Path, ranking: Sequence[Candidate]) -> None:

@@ -203,4 +203,4 @@ def test_the_most_doubted_or_unfamiliar_share_is_labelled_next(loaded, tmp_path)
     assert [one.summary.case for one in ranking] == ["new camera", "short", "long", "sure", "dark"]
     assert [one.doubt for one in ranking] == pytest.approx([0.8, 0.3, 0.1, 0, None])
     assert "80% of it is unlike the training cases" in ranking[0].why
-    assert "most of all in the phase Knotting" in ranking[1].why
+    assert ranking[1].why == "the draft's doubt is 0.30, and highest in the phase Knotting"
