@@ -98,5 +98,5 @@ def ranking_table(ranking: Sequence[Candidate]) -> Table:
         for rank, (summary, why, doubt) in enumerate(ranking[:_MOST_PRINTED], start=1)
         if doubt is not None
     ]
-    title = "To improve the model, label next" if rows else f"None is left to label; {RANKING} says why"
+    title = "Label next, the most doubted first" if rows else f"None is left to label; {RANKING} says why"
     return Table(title=title, columns=["", "case", "length", "why"], rows=rows)
