@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,17 +17,20 @@ _LEAST_FILTER_GAIN = 0.02  # In HeldOutCase.score. For less, the preset's steadi
 _LEAST_PHASE_CASES = 3  # Phases drive the clamp's clock, so one or two cases may not change their filter.
 
 
+class _Option(NamedTuple):
+    share: float
+    manifest: Manifest  # With the filter for this share.
+    scores: np.ndarray  # For each held-out case.
+
+
 def choose_parts(cases: Sequence[HeldOutCase], manifest: Manifest, recipe: Recipe) -> Manifest:
     """Return the manifest with its `filters`, `gated` and the probes' shares settled."""
     shares = {}
     for name in ("phase", "path"):
         if name not in manifest.heads.outputs:
             continue
-        share = _choose_share(cases, name, manifest, recipe.probe_shares)
-        tuned = _choose_filter(cases, name, manifest, share, recipe.evidence_factors.get(name, ()))
-        if tuned is not manifest:
-            manifest = tuned
-            share = _choose_share(cases, name, manifest, recipe.probe_shares)
+        factors = recipe.evidence_factors.get(name, ())
+        share, manifest, _ = _choose_share(cases, name, manifest, recipe.probe_shares, factors)
         shares[name] = share
         evidence = manifest.filters.get(name, manifest.filter).evidence
         log.info(
@@ -52,28 +56,36 @@ def best_option(scores: np.ndarray, *, standard_errors: float, least_gain: float
 
 
 def _choose_share(
-    cases: Sequence[HeldOutCase], name: str, manifest: Manifest, shares: Sequence[float]
-) -> float:
-    """Give the probe the largest share, unless a smaller one scores clearly better."""
+    cases: Sequence[HeldOutCase],
+    name: str,
+    manifest: Manifest,
+    shares: Sequence[float],
+    factors: Sequence[float],
+) -> _Option:
+    """Give the probe the largest share, unless a smaller one scores clearly better.
+
+    Each share is judged with the filter that suits it. Otherwise a filter that is too slow for the
+    probe would make the network look better than it is.
+    """
     shares = sorted(shares, reverse=True)
-    if len(shares) == 1:
-        return shares[0]
-    scores = np.array([[case.score(name, share, manifest) for case in cases] for share in shares])
-    return shares[best_option(scores, standard_errors=_STANDARD_ERRORS)]
+    options = [_choose_filter(cases, name, manifest, share, factors) for share in shares]
+    scores = np.array([option.scores for option in options])
+    return options[best_option(scores, standard_errors=_STANDARD_ERRORS)]
 
 
 def _choose_filter(
     cases: Sequence[HeldOutCase], name: str, manifest: Manifest, share: float, factors: Sequence[float]
-) -> Manifest:
-    if not (factors and manifest.filter.enabled) or (name == "phase" and len(cases) < _LEAST_PHASE_CASES):
-        return manifest
-    options = [manifest]
+) -> _Option:
+    if not manifest.filter.enabled or (name == "phase" and len(cases) < _LEAST_PHASE_CASES):
+        factors = ()
+    manifests = [manifest]
     for factor in factors:
         spec = manifest.filter.model_copy(update={"evidence": round(factor * manifest.filter.evidence, 6)})
-        options.append(manifest.model_copy(update={"filters": manifest.filters | {name: spec}}))
-    scores = np.array([[case.score(name, share, option) for case in cases] for option in options])
+        manifests.append(manifest.model_copy(update={"filters": manifest.filters | {name: spec}}))
+    scores = np.array([[case.score(name, share, option) for case in cases] for option in manifests])
     standard_errors = _STANDARD_ERRORS if name == "phase" else 0
-    return options[best_option(scores, standard_errors=standard_errors, least_gain=_LEAST_FILTER_GAIN)]
+    best = best_option(scores, standard_errors=standard_errors, least_gain=_LEAST_FILTER_GAIN)
+    return _Option(share, manifests[best], scores[best])
 
 
 def _gate_helps(cases: Sequence[HeldOutCase], manifest: Manifest) -> bool:

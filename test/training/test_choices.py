@@ -2,10 +2,12 @@ import numpy as np
 import pytest
 from scipy.special import expit
 
+from surgwf_ros.bundles.bundle import load_bundle
 from surgwf_ros.case.workflow import Label, Workflow
 from surgwf_ros.inference.decoder import log_odds
-from surgwf_ros.training.choices import best_option
+from surgwf_ros.training.choices import best_option, choose_parts
 from surgwf_ros.training.confidence import HeldOutAnswers
+from surgwf_ros.training.presets import load_preset
 
 
 def test_an_option_wins_only_by_a_gain_that_the_cases_agree_on():
@@ -13,6 +15,22 @@ def test_an_option_wins_only_by_a_gain_that_the_cases_agree_on():
     assert best_option(scores, standard_errors=2) == 2
     assert best_option(scores, standard_errors=0) == 1
     assert best_option(scores, standard_errors=2, least_gain=0.06) == 0
+
+
+class ProbeNeedsQuickFilter:
+    """A held-out case on which the probe is best, but not through the preset's filter."""
+
+    def score(self, name, share, manifest):
+        if share == 1:
+            return 0.9 if name in manifest.filters else 0.3
+        return 0.5
+
+
+def test_a_filter_that_does_not_suit_the_probe_does_not_hand_the_evidence_to_the_network():
+    manifest = load_bundle().manifest.model_copy(update={"filters": {}, "gated": False})
+    chosen = choose_parts([ProbeNeedsQuickFilter()] * 3, manifest, load_preset("default").recipe)
+    assert chosen.training.probe_shares == {"phase": 1, "path": 1}
+    assert chosen.filters.keys() == {"phase", "path"}
 
 
 def test_a_sure_filter_that_is_mostly_wrong_gets_a_low_confidence():
