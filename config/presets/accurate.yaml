@@ -1,18 +1,18 @@
-# As `default`, with a second frozen encoder that was trained without labels. Encoding takes several times as long.
+# As `default`, with a second encoder that is adapted to the training cases. Encoding takes several times as long.
 encoder:
   name: efficientnet_b0.ra_in1k
   height: 256
   width: 256
   pooling: max
   also:
-    - {name: vit_small_patch14_reg4_dinov2.lvd142m, height: 224, width: 224, pooling: head}
+    - {name: vit_small_patch14_reg4_dinov2.lvd142m, height: 224, width: 224, pooling: head, centres: 1024}
 heads:
   frames: 20
   stride_s: 1.0
-  centre: 0.75
+  centre: 1.0
   pmnet: {width: 64, ssm_state: 4, dropout: 0.3}
   hierarchy: {width: 64, dropout: 0.3}
-filter: {stages: 3, evidence: 1.35, doubt: 0.04, margin: 0.4, unseen: 0.00001}
+filter: {stages: 3, evidence: 1.0, doubt: 0.04, margin: 0.4, unseen: 0.00001}
 recipe:
   mode: heads
   sample_hz: 1.0
@@ -25,4 +25,6 @@ recipe:
   weight_decay: 0.05
   label_smoothing: 0.02
   probe_shares: [0.0, 0.25, 0.5, 0.75, 1.0]
-  evidence_factors: {phase: [0.5, 2], path: [3, 9, 27]}
+  evidence_factors: {phase: [0.5, 2], path: [4, 12, 32]}
+  probe_shrinkage: 2.0
+  instrument_share: 0.7

@@ -1,6 +1,7 @@
 """The image encoder: one or more timm backbones that take uint8 pictures."""
 
 import hashlib
+from collections.abc import Iterator
 
 import torch
 from timm.layers import SelectAdaptivePool2d
@@ -9,6 +10,7 @@ from torch.nn import functional
 
 from surgwf_ros.errors import InputError
 from surgwf_ros.networks.backbones import create_backbone, published_config
+from surgwf_ros.networks.codebook import Codebook
 from surgwf_ros.networks.specs import GRID, IMAGENET, EncoderSpec, Layout, Normalisation
 
 _TIMM_POOLING = {"mean": "fast_avg", "max": "fast_max"}  # The fast layers are plain reductions.
@@ -28,23 +30,39 @@ class Encoder(nn.Module):
         self.pool = None
         if spec.pooling != "head":
             self.pool = SelectAdaptivePool2d(pool_type=_TIMM_POOLING[spec.pooling], flatten=True)
+        self.codebook = None
+        if spec.centres:
+            self.codebook = Codebook(self.backbone.num_features, spec.centres)  # type: ignore[arg-type]
         mean, std = spec.normalisation or IMAGENET
         self.register_buffer("mean", 255 * torch.tensor(mean).view(1, 3, 1, 1), persistent=False)
         self.register_buffer("std", 255 * torch.tensor(std).view(1, 3, 1, 1), persistent=False)
         self.eval()
 
     def forward(self, pictures: Tensor) -> tuple[Tensor, Tensor]:
-        return self.encode(pictures.permute(0, 3, 1, 2).to(self.mean.dtype))
+        return self.encode(self.channels_first(pictures))
+
+    def channels_first(self, pictures: Tensor) -> Tensor:
+        return pictures.permute(0, 3, 1, 2).to(self.mean.dtype)
 
     def encode(self, pictures: Tensor) -> tuple[Tensor, Tensor]:
         """Do as `forward`, for (B, 3, H, W) from 0 to 255."""
-        last, middle = self.maps(pictures)
-        features = self._pooled(last)
+        features = []
+        middles = []
+        for member, resized in self.members(pictures):
+            last, middle = member.maps(resized)
+            features += member.describe(last)
+            middles.append(middle)
+        return torch.cat(features, dim=1), functional.adaptive_avg_pool2d(middles[0], GRID).permute(
+            0, 2, 3, 1
+        )
+
+    def members(self, pictures: Tensor) -> Iterator[tuple["Encoder", Tensor]]:
+        """Yield this encoder and the further ones, in the order of their features, each with its pictures."""
+        yield self, pictures
         for other in self.others:
             assert isinstance(other, Encoder)
             resized = functional.interpolate(pictures, (other.spec.height, other.spec.width), mode="bilinear")
-            features = torch.cat([features, other.encode(resized)[0]], dim=1)
-        return features, functional.adaptive_avg_pool2d(middle, GRID).permute(0, 2, 3, 1)
+            yield from other.members(resized)
 
     def maps(self, pictures: Tensor) -> tuple[Tensor, Tensor]:
         """Take (B, 3, H, W) from 0 to 255 to the last stage, in its layout, and the one before (B, C, h, w)."""
@@ -52,15 +70,27 @@ class Encoder(nn.Module):
         last, (middle,) = self.backbone.forward_intermediates(x, indices=[-2])  # type: ignore[operator]
         return last, middle
 
-    def _pooled(self, last: Tensor) -> Tensor:
+    def describe(self, last: Tensor) -> list[Tensor]:
+        """Turn the last stage into its pooled features and, if there are centres, its likeness to each."""
         if self.pool is None:
-            return self.backbone.forward_head(last, pre_logits=True)  # type: ignore[operator]
+            pooled = self.backbone.forward_head(last, pre_logits=True)  # type: ignore[operator]
+        else:
+            pooled = self.pool(self._as_map(last))
+        if self.codebook is None:
+            return [pooled]
+        return [pooled, self.codebook(self.patches(last))]
+
+    def patches(self, last: Tensor) -> Tensor:
+        """Return the last stage's features at each place, (B, L, C)."""
+        return self._as_map(last).flatten(2).transpose(1, 2)
+
+    def _as_map(self, last: Tensor) -> Tensor:
         if self.spec.layout == "NLC":
             patches = last[:, getattr(self.backbone, "num_prefix_tokens", 0) :]
-            last = patches.transpose(1, 2)[..., None]
-        elif self.spec.layout == "NHWC":
-            last = last.permute(0, 3, 1, 2)
-        return self.pool(last)
+            return patches.transpose(1, 2)[..., None]
+        if self.spec.layout == "NHWC":
+            return last.permute(0, 3, 1, 2)
+        return last
 
     def digest(self) -> str:
         """Hash the weights."""

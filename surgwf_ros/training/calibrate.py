@@ -4,6 +4,8 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from surgwf_ros.bundles.bundle import Bundle, save_bundle
 from surgwf_ros.data.dataset import Case, Dataset
 from surgwf_ros.errors import InputError
@@ -45,8 +47,9 @@ def calibrate(dataset: Dataset, options: Options, out: Path) -> Bundle:
         cache = FeatureCache(Path(scratch), bundle.id, sample_hz=options.rate_hz)
         features = [_answer(models, case, cache, answers) for case in cases]
         folds = make_folds(cases, _DOMAIN_FOLDS)
-        domain = statistics.fit_domain(features) | fit_procedure_check(features, folds)
-        threshold = statistics.domain_threshold(features, folds)
+        used = np.ones(manifest.features, bool)  # The encoder was adapted to none of these cases.
+        domain = statistics.fit_domain(features, used) | fit_procedure_check(features, folds, used)
+        threshold = statistics.domain_threshold(features, folds, used)
     cases_seen = dict.fromkeys([*manifest.training.cases, *(seen(case, "calibration") for case in cases)])
     findings = {"cases": tuple(cases_seen), "held_out": answers.scores_by_case(), "fold_sizes": ()}
     fitted = {

@@ -9,7 +9,7 @@ import numpy as np
 
 from surgwf_ros.bundles.bundle import Bundle
 from surgwf_ros.bundles.manifest import BlockingSpec, Manifest, Provenance
-from surgwf_ros.data.dataset import Dataset
+from surgwf_ros.data.dataset import Case, Dataset
 from surgwf_ros.errors import InputError
 from surgwf_ros.networks.encoder import complete_spec
 from surgwf_ros.runtimes.backends import Backend
@@ -79,6 +79,13 @@ class Plan:
         self.train = [index for index in everything if index not in validation]
         self.validation = validation
         self.trial_folds = [] if validation else self.domain_folds
+
+    def adaptation_folds(self) -> list[list[Case]]:
+        """Return the train cases that the encoder is adapted to. One from another bundle stays as it is."""
+        if self.job.source or not self.preset.encoder.has_centres:
+            return []
+        folds = ([self.cases[index] for index in fold if index in self.train] for fold in self.domain_folds)
+        return [fold for fold in folds if fold]
 
     def _choose_heads(self) -> None:
         """Keep the recognisers for which the preset has a network and the data has labels."""

@@ -15,6 +15,7 @@ from surgwf_ros.evaluation.presence_scores import average_precisions, mean_avera
 from surgwf_ros.inference.factors import factor_matrices
 from surgwf_ros.inference.presence import RecentMean, presence_input
 from surgwf_ros.ontology import Term
+from surgwf_ros.training.adaptation import FeatureSources
 from surgwf_ros.training.corpus import chunks
 from surgwf_ros.training.features import CaseFeatures
 from surgwf_ros.training.ridge import Linear, Ridge, with_shared_factors
@@ -23,7 +24,7 @@ from surgwf_ros.training.statistics import MAX_SAMPLES, feature_scale, sample_fe
 
 log = logging.getLogger(__name__)
 
-_PENALTIES = (0.5, 2.0, 8.0)
+_PENALTIES = (0.125, 0.5, 2.0, 8.0)
 _MEMORIES_S = (0.5, 2.0, 6.0)  # A longer one would name an instrument well after it has left.
 _PRIOR_FRAMES = 0.5  # Added to each class's count, so that a triplet that no label shows stays possible.
 
@@ -39,6 +40,7 @@ class _Labelled:
     def __init__(
         self, features: CaseFeatures, kind: PresenceKind, names: Sequence[str], scaling: Arrays
     ) -> None:
+        self.case = features.case
         self._features = features
         self._scaling = scaling
         present, self._labelled = features.case.presence[kind].at(features.times, names)
@@ -66,7 +68,7 @@ def _shows_any(features: CaseFeatures, kind: PresenceKind) -> bool:
     return presence is not None and bool(presence.at(features.times).present.any())
 
 
-def fit_presence(cases: Sequence[CaseFeatures], folds: int) -> FittedPresence:
+def fit_presence(cases: Sequence[CaseFeatures], folds: int, sources: FeatureSources) -> FittedPresence:
     """Fit each kind that at least two cases label."""
     fitted = FittedPresence({}, {})
     for kind in get_args(PresenceKind):
@@ -84,12 +86,16 @@ def fit_presence(cases: Sequence[CaseFeatures], folds: int) -> FittedPresence:
         labelled = [_Labelled(features, kind, names, fitted.statistics) for features in usable]
         held_out = make_folds([features.case for features in usable], folds)
         fitted.names[kind] = names
-        fitted.statistics.update(_fit_kind(kind, names, labelled, held_out))
+        fitted.statistics.update(_fit_kind(kind, names, labelled, held_out, sources))
     return fitted
 
 
 def _fit_kind(
-    kind: str, names: Sequence[str], cases: Sequence[_Labelled], folds: Sequence[Sequence[int]]
+    kind: str,
+    names: Sequence[str],
+    cases: Sequence[_Labelled],
+    folds: Sequence[Sequence[int]],
+    sources: FeatureSources,
 ) -> dict[str, np.ndarray]:
     factors = factor_matrices([Term.model_validate(name) for name in names])
 
@@ -102,8 +108,9 @@ def _fit_kind(
         others = [case for index, case in enumerate(cases) if index not in fold]
         ridge = regress(others)
         priors |= dict.fromkeys(fold, _prior_log_odds(others))
+        members = sources.members_without(cases[index].case for index in fold)
         for penalty in _PENALTIES:
-            models |= dict.fromkeys(product(fold, [penalty]), ridge.fit(penalty))
+            models |= dict.fromkeys(product(fold, [penalty]), ridge.fit(penalty, members))
 
     def held_out_scores(penalty: float, memory_s: float) -> list[np.ndarray]:
         return [case.scores(models[index, penalty], memory_s) for index, case in enumerate(cases)]
@@ -120,7 +127,7 @@ def _fit_kind(
     )
 
     scale, prior_weight, offset = _calibrate(cases, held_out_scores(penalty, memory_s), priors)
-    model = regress(cases).fit(penalty)
+    model = regress(cases).fit(penalty, sources.members_without(()))
     bias = scale * model.bias + prior_weight * _prior_log_odds(cases) + offset
     return {
         f"{kind}_weights": (scale * model.weights.T).astype(np.float32),

@@ -35,6 +35,8 @@ class Recipe(Settings):
         Field(default_factory=dict)
     )
     probe_shrinkage: float = Field(16.0, gt=0)  # Added to the diagonal of the probe's covariance.
+    # The share of the phase probe that goes by the predicted instruments, where cases label them.
+    instrument_share: float = Field(0.5, ge=0, le=1)
     checkpoint_every_s: float = Field(30.0, ge=0)
     colour_jitter: float = Field(0.0, ge=0, lt=1)  # These three apply end to end only.
     flip: bool = False

@@ -13,14 +13,15 @@ from torch import Tensor
 from surgwf_ros.inference.factors import path_factors
 from surgwf_ros.networks.heads import Heads, probe_input
 from surgwf_ros.training.corpus import Corpus, chunks
+from surgwf_ros.training.presets import Recipe
 from surgwf_ros.training.ridge import Ridge, with_shared_factors
 
 _BETWEEN_CASES = 0.3  # How much a class's drift from case to case counts as noise.
 _SPREAD = 1.3  # The standard deviation of a probe's logits over classes.
 _LEAST_SPREAD = 1e-3  # Bounds the scale where the classes cannot be told apart.
 _UNSEEN_BIAS = -100  # Rules out a class that no frame shows.
-_SECOND_SHARES = {"phase": 0.5, "path": 0.75}  # Most paths are too rare to be learned on their own.
-_RIDGE_PENALTY = 2.0  # On inputs with a mean square of one.
+_FACTORS_SHARE = 0.75  # Most paths are too rare to be learned on their own.
+_PENALTY_PER_SHRINKAGE = 0.125  # A second opinion pools classes, so it needs less shrinking than the first.
 _INSTRUMENT_SHRINKAGE = 0.02  # On predictions that run from about 0 to 1.
 
 _Weights = tuple[Tensor, Tensor]  # (K, D), and the biases (K,).
@@ -37,26 +38,51 @@ class _Moments(NamedTuple):
         return case_means.sum(0) / (self.counts > 0).sum(0).clamp(min=1)
 
 
+class _Inputs(NamedTuple):
+    """One encoder's part of what a probe sees."""
+
+    heads: Heads
+    corpus: Corpus
+    columns: slice
+
+    def __call__(self, frames: np.ndarray) -> Tensor:
+        features = torch.from_numpy(self.corpus.rows[frames][:, : self.corpus.width])
+        return probe_input(self.heads.features(features))[:, self.columns]
+
+
 @torch.no_grad()
-def fit_probes(heads: Heads, corpus: Corpus, cases: Sequence[int], shrinkage: float) -> None:
-    """Fit each probe in place. Every case counts equally toward a class's mean."""
+def fit_probes(
+    heads: Heads, corpus: Corpus, cases: Sequence[int], recipe: Recipe, members: Sequence[slice]
+) -> None:
+    """Fit each probe in place, as the mean of one for each member of the encoder.
+
+    Fitted together, the members would lean on whichever of them tells the few training cases apart best.
+    """
     for name, probe in heads.probes.items():
         classes = len(probe.get_parameter("bias"))
-        moments = _moments(heads, corpus, cases, name, classes)
-        weight, bias = _discriminant(moments, shrinkage)
-        second_opinion = _by_instruments if name == "phase" else _by_factors
-        if second := second_opinion(heads, corpus, cases, moments):
-            weight = weight.lerp(second[0], _SECOND_SHARES[name])
-            bias = bias.lerp(second[1], _SECOND_SHARES[name])
-        probe.load_state_dict({"weight": weight, "bias": bias}, strict=False)
+        fitted = [_fit(_Inputs(heads, corpus, columns), cases, name, classes, recipe) for columns in members]
+        weights, biases = zip(*fitted, strict=True)
+        mean = {"weight": torch.cat(weights, dim=1) / len(members), "bias": torch.stack(biases).mean(0)}
+        probe.load_state_dict(mean, strict=False)
 
 
-def _inputs(heads: Heads, corpus: Corpus, frames: np.ndarray) -> Tensor:
-    return probe_input(heads.features(torch.from_numpy(corpus.rows[frames][:, : corpus.width])))
+def _fit(inputs: _Inputs, cases: Sequence[int], name: str, classes: int, recipe: Recipe) -> _Weights:
+    """Every case counts equally toward a class's mean."""
+    moments = _moments(inputs, cases, name, classes)
+    weight, bias = _discriminant(moments, recipe.probe_shrinkage)
+    second_opinion = _by_instruments if name == "phase" else _by_factors
+    second = second_opinion(inputs, cases, moments, _PENALTY_PER_SHRINKAGE * recipe.probe_shrinkage)
+    if second is None:
+        return weight, bias
+    share = recipe.instrument_share if name == "phase" else _FACTORS_SHARE
+    return weight.lerp(second[0], share), bias.lerp(second[1], share)
 
 
-def _by_instruments(heads: Heads, corpus: Corpus, cases: Sequence[int], moments: _Moments) -> _Weights | None:
+def _by_instruments(
+    inputs: _Inputs, cases: Sequence[int], moments: _Moments, penalty: float
+) -> _Weights | None:
     """Tell phases by the predicted instruments, which look more alike between patients than the scene does."""
+    corpus = inputs.corpus
     labelled = {
         case: found for case in cases if (found := corpus.cases[case].case.presence.get("instrument"))
     }
@@ -66,20 +92,21 @@ def _by_instruments(heads: Heads, corpus: Corpus, cases: Sequence[int], moments:
             frames = corpus.frames_of([case])
             present, known = presence.at(corpus.times[frames], next(iter(labelled.values())).names)
             for part in chunks(np.flatnonzero(known)):
-                yield _inputs(heads, corpus, frames[part]).numpy(), present[part].astype(np.float32)
+                yield inputs(frames[part]).numpy(), present[part].astype(np.float32)
 
     ridge = Ridge(batches())
     if ridge.count == 0:
         return None
-    to_instruments = torch.tensor(ridge.fit(_RIDGE_PENALTY).weights)
+    to_instruments = torch.tensor(ridge.fit(penalty).weights)
     scatter = to_instruments.T @ moments.scatter @ to_instruments
     projected = _Moments(moments.counts, moments.sums @ to_instruments, scatter)
     weight, bias = _discriminant(projected, _INSTRUMENT_SHRINKAGE)
     return weight @ to_instruments.T, bias
 
 
-def _by_factors(heads: Heads, corpus: Corpus, cases: Sequence[int], moments: _Moments) -> _Weights | None:
+def _by_factors(inputs: _Inputs, cases: Sequence[int], moments: _Moments, penalty: float) -> _Weights | None:
     """Score each path by its activity's instrument, verb and target too, which it shares with others."""
+    corpus = inputs.corpus
     ontology = corpus.ontology
     frames = corpus.frames_of(cases)
     frames = frames[corpus.targets["path"][frames] >= 0]
@@ -88,13 +115,14 @@ def _by_factors(heads: Heads, corpus: Corpus, cases: Sequence[int], moments: _Mo
         return None
     targets = with_shared_factors(np.eye(len(ontology.path_ids), dtype=bool), factors)
     paths = corpus.targets["path"]
-    ridge = Ridge((_inputs(heads, corpus, part).numpy(), targets[paths[part]]) for part in chunks(frames))
-    weights, bias = ridge.fit(_RIDGE_PENALTY)
+    ridge = Ridge((inputs(part).numpy(), targets[paths[part]]) for part in chunks(frames))
+    weights, bias = ridge.fit(penalty)
     return _as_logits(torch.tensor(weights.T), torch.tensor(bias), moments)
 
 
-def _moments(heads: Heads, corpus: Corpus, cases: Sequence[int], target: str, classes: int) -> _Moments:
-    width = corpus.width
+def _moments(inputs: _Inputs, cases: Sequence[int], target: str, classes: int) -> _Moments:
+    corpus = inputs.corpus
+    width = inputs.columns.stop - inputs.columns.start
     counts = torch.zeros(len(cases), classes, 1)
     sums = torch.zeros(len(cases), classes, width)
     scatter = torch.zeros(width, width)
@@ -102,10 +130,10 @@ def _moments(heads: Heads, corpus: Corpus, cases: Sequence[int], target: str, cl
         frames = corpus.frames_of([case])
         labelled = frames[corpus.targets[target][frames] >= 0]
         for part in chunks(labelled):
-            inputs = _inputs(heads, corpus, part)
+            batch = inputs(part)
             labels = torch.from_numpy(corpus.targets[target][part])
-            scatter += inputs.T @ inputs
-            sums[row].index_add_(0, labels, inputs)
+            scatter += batch.T @ batch
+            sums[row].index_add_(0, labels, batch)
             counts[row, :, 0] += labels.bincount(minlength=classes)
     return _Moments(counts, sums, scatter)
 

@@ -8,14 +8,14 @@ from sklearn.utils.extmath import randomized_svd
 from surgwf_ros.inference.procedure import CaseDistance
 from surgwf_ros.training.corpus import chunks
 from surgwf_ros.training.features import CaseFeatures
-from surgwf_ros.training.statistics import feature_scale, sample_features, threshold_beyond
+from surgwf_ros.training.statistics import feature_scale, sample_features, threshold_beyond, widen
 
 _RANK = 128
 _SHRINKAGE = 0.1  # Added to the variance along every axis. Each feature's own is about one.
 
 
-def _fit_distance(cases: Sequence[CaseFeatures]) -> dict[str, np.ndarray]:
-    samples = sample_features(cases)
+def _fit_distance(cases: Sequence[CaseFeatures], used: np.ndarray) -> dict[str, np.ndarray]:
+    samples = sample_features(cases)[:, used]
     centre = samples.mean(0)
     scale = feature_scale(samples)
     points = (samples - centre) * scale
@@ -26,22 +26,24 @@ def _fit_distance(cases: Sequence[CaseFeatures]) -> dict[str, np.ndarray]:
     rest = (np.square(points).sum() / len(points) - variances.sum()) / (width - rank)
     # The scale suits the remaining axes. Along each main one, this share of the square is taken off again.
     discounts = (1 - (rest + _SHRINKAGE) / (variances + _SHRINKAGE)).clip(min=0)
-    return {
+    statistics = {
         "procedure_centre": centre,
         "procedure_scale": (scale / np.sqrt(rest + _SHRINKAGE)).astype(np.float32),
         "procedure_axes": (axes * np.sqrt(discounts)[:, None]).astype(np.float16),
     }
+    return {name: widen(values, used) for name, values in statistics.items()}
 
 
 def fit_procedure_check(
-    cases: Sequence[CaseFeatures], folds: Sequence[Sequence[int]]
+    cases: Sequence[CaseFeatures], folds: Sequence[Sequence[int]], used: np.ndarray
 ) -> dict[str, np.ndarray]:
     """Fit the distance on all cases, and its threshold on each fold's distances from the others."""
     distances: list[float] = []
     for fold in folds:
-        statistics = _fit_distance([case for index, case in enumerate(cases) if index not in fold])
+        statistics = _fit_distance([case for index, case in enumerate(cases) if index not in fold], used)
         for case in (cases[index] for index in fold):
             running = CaseDistance(statistics)
             for part in chunks(np.arange(len(case))):
                 distances += map(running.update, case.times[part].tolist(), case.rows["features"][part])
-    return _fit_distance(cases) | {"procedure_threshold": np.array([threshold_beyond(distances)], np.float32)}
+    threshold = np.array([threshold_beyond(distances)], np.float32)
+    return _fit_distance(cases, used) | {"procedure_threshold": threshold}

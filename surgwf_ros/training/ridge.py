@@ -1,6 +1,6 @@
 """Ridge regression from sums, so that no more than a batch of frames is ever in memory."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -31,12 +31,20 @@ class Ridge:
                 [old + new for old, new in zip(self._sums, sums, strict=True)] if self._sums else sums
             )
 
-    def fit(self, penalty: float) -> Linear:
-        """`penalty` is added to the diagonal of the inputs' covariance."""
+    def fit(self, penalty: float, groups: Sequence[np.ndarray] = ()) -> Linear:
+        """`penalty` is added to the diagonal of the inputs' covariance.
+
+        Given `groups`, each the positions of some inputs, return the mean of a regression on each group alone.
+        """
         input_mean, target_mean, squares, products = (total / self.count for total in self._sums)
         covariance = squares - np.outer(input_mean, input_mean)
         covariance[np.diag_indices_from(covariance)] += penalty
-        weights = solve(covariance, products - np.outer(input_mean, target_mean), assume_a="pos")
+        with_targets = products - np.outer(input_mean, target_mean)
+        groups = groups or [np.arange(len(covariance))]
+        weights = np.zeros_like(with_targets)
+        for group in groups:
+            weights[group] += solve(covariance[np.ix_(group, group)], with_targets[group], assume_a="pos")
+        weights /= len(groups)
         return Linear(weights, target_mean - input_mean @ weights)
 
 

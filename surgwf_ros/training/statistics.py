@@ -24,7 +24,7 @@ _UNSEEN_PATH = 0.05  # Which path comes next varies far more between cases than 
 _UNSEEN_MANOEUVRE = 1.0  # A clamp can be handled at any time, and is over too soon to overcome long odds.
 
 _BANK_SIZE = 256  # Typical frames, each of which is compared with every live frame.
-_BANK_ITERATIONS = 20  # The bank need only cover the frames, so k-means need not converge.
+_K_MEANS_ITERATIONS = 20  # Centres need only cover the points, so k-means need not converge.
 _DEVIATION_FLOOR_SHARE = 0.1  # Of the median deviation, so that a near-constant feature cannot dominate.
 # The threshold lies beyond nearly all held-out distances, by a share of their spread above the median.
 _THRESHOLD_PERCENTILE = 99.5
@@ -91,23 +91,39 @@ def fit_dynamics(corpus: Corpus, cases: Sequence[int], manifest: Manifest) -> di
     return dynamics
 
 
+def widen(values: np.ndarray, used: np.ndarray) -> np.ndarray:
+    """Spread the last axis over the features (D,) that are flagged as `used`, with zero for the others."""
+    widened = np.zeros((*values.shape[:-1], len(used)), values.dtype)
+    widened[..., used] = values
+    return widened
+
+
 def feature_scale(samples: np.ndarray) -> np.ndarray:
     deviation = samples.std(0)
     return 1 / (deviation + _DEVIATION_FLOOR_SHARE * np.median(deviation) + 1e-6)
 
 
-def fit_domain(cases: Sequence[CaseFeatures]) -> dict[str, np.ndarray]:
-    samples = sample_features(cases)
-    scale = feature_scale(samples)
-    points = np.unique(direction(samples, scale), axis=0)
-    clusters = min(_BANK_SIZE, len(points))
-    k_means = KMeans(clusters, init="random", n_init=1, max_iter=_BANK_ITERATIONS, random_state=0)
+def typical_directions(points: np.ndarray, count: int) -> np.ndarray:
+    """Cluster points (N, D) of length one. Return up to `count` centres, also of length one."""
+    points = np.unique(points, axis=0)
+    clusters = min(count, len(points))
+    k_means = KMeans(clusters, init="random", n_init=1, max_iter=_K_MEANS_ITERATIONS, random_state=0)
     centres = k_means.fit(points).cluster_centers_
-    bank = centres / (np.linalg.norm(centres, axis=1, keepdims=True) + 1e-6)
+    return centres / (np.linalg.norm(centres, axis=1, keepdims=True) + 1e-6)
+
+
+def fit_domain(cases: Sequence[CaseFeatures], used: np.ndarray) -> dict[str, np.ndarray]:
+    """Fit on the features (D,) that are flagged as `used`."""
+    samples = sample_features(cases)[:, used]
+    scale = feature_scale(samples)
+    bank = widen(typical_directions(direction(samples, scale), _BANK_SIZE), used)
+    scale = widen(scale, used)
     return {"domain_scale": scale, "domain_bank": bank.astype(np.float16)}
 
 
-def domain_threshold(cases: Sequence[CaseFeatures], folds: Sequence[Sequence[int]]) -> float:
+def domain_threshold(
+    cases: Sequence[CaseFeatures], folds: Sequence[Sequence[int]], used: np.ndarray
+) -> float:
     """Fit the threshold on each fold's distances from the other cases.
 
     A threshold fitted on the bank's own cases would reject most new frames.
@@ -115,7 +131,7 @@ def domain_threshold(cases: Sequence[CaseFeatures], folds: Sequence[Sequence[int
     distances = []
     for fold in folds:
         others = [case for index, case in enumerate(cases) if index not in fold]
-        domain = Domain(fit_domain(others))
+        domain = Domain(fit_domain(others, used))
         held_out = sample_features([cases[index] for index in fold])
         distances += [domain.distance(features) for features in held_out]
     return threshold_beyond(distances)

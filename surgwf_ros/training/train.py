@@ -8,15 +8,17 @@ from statistics import fmean
 
 import numpy as np
 import torch
+from safetensors.numpy import load_file, save_file
 
 from surgwf_ros.bundles.bundle import Bundle, save_bundle
 from surgwf_ros.bundles.manifest import Manifest
-from surgwf_ros.bundles.modules import build_encoder, to_arrays
+from surgwf_ros.bundles.modules import build_encoder, load_weights, to_arrays
 from surgwf_ros.errors import InputError
 from surgwf_ros.networks.heads import Heads
 from surgwf_ros.resources import cache_dir
 from surgwf_ros.runtimes.backends import Backend, encoder_key
 from surgwf_ros.training import statistics
+from surgwf_ros.training.adaptation import FeatureSources, fit_codebooks
 from surgwf_ros.training.caching import bounded, fill_here, fill_on_cluster
 from surgwf_ros.training.choices import choose_parts
 from surgwf_ros.training.confidence import HeldOutAnswers
@@ -58,6 +60,7 @@ class Training:
             )
         encoder_weights = job.source.weights("encoder") if job.source else None
         self.encoder = build_encoder(self.plan.preset.encoder, encoder_weights)
+        self.sources = FeatureSources(self.encoder, self.plan.adaptation_folds())
         out = job.out.absolute()
         self.folder = out.with_name(f"{out.name}.run")
         self.scratch = self.folder / "scratch" / self._fingerprint()
@@ -92,6 +95,7 @@ class Training:
 
     def _run(self) -> Bundle | None:
         plan = self.plan
+        self._adapt_encoder()
         self._prepare(pictures=plan.end_to_end)
         final = self._fit(plan.train, "final")
         trials = []
@@ -111,6 +115,19 @@ class Training:
         self.accelerator.wait_for_everyone()
         self.accelerator.end_training()
         return bundle
+
+    def _adapt_encoder(self) -> None:
+        """Fit the codebooks once, so that every process and a resumed run have exactly the same."""
+        if not (folds := self.plan.adaptation_folds()):
+            return
+        path = self.scratch / "encoder.safetensors"
+        if self.accelerator.is_main_process and not path.exists():
+            fit_codebooks(self.encoder, folds)
+            partial = path.with_suffix(".partial")
+            save_file(to_arrays(self.encoder), partial)
+            partial.rename(path)
+        self.accelerator.wait_for_everyone()
+        load_weights(self.encoder, load_file(path))
 
     def _encode(self, *, pictures: bool) -> list[CaseFeatures]:
         plan = self.plan
@@ -185,12 +202,14 @@ class Training:
         spaced = frames[np.linspace(0, len(frames) - 1, count).round().astype(int)]
         sample = torch.from_numpy(corpus.rows[spaced])
         heads.features.fit(sample[:, : corpus.width])
+        held_out = (case for index, case in enumerate(self.plan.cases) if index not in cases)
+        heads.features.scale *= torch.from_numpy(self.sources.independent_of(held_out))
         heads.colours.fit(sample[:, corpus.width :])
 
     def _run_trials(self, trials: Sequence[Trial], manifest: Manifest) -> list[HeldOutCase]:
         cases = []
         for heads, train, held_out in trials:
-            fit_probes(heads, self.corpus, train, self.plan.recipe.probe_shrinkage)
+            fit_probes(heads, self.corpus, train, self.plan.recipe, self.sources.members)
             dynamics = statistics.fit_dynamics(self.corpus, train, manifest)
             cases += [HeldOutCase(heads, self.corpus, case, manifest, dynamics) for case in held_out]
         return cases
@@ -207,25 +226,28 @@ class Training:
         answers = HeldOutAnswers()
         for case in held_out:
             case.answer(shares, manifest, answers)
-        fit_probes(final, corpus, plan.train, plan.recipe.probe_shrinkage)
+        fit_probes(final, corpus, plan.train, plan.recipe, self.sources.members)
         final.set_shares(shares)
-        presence = fit_presence(corpus.cases, plan.recipe.folds)
+        presence = fit_presence(corpus.cases, plan.recipe.folds, self.sources)
+        # Adapted features would make every new case look further off than any held-out one.
+        unadapted = self.sources.independent_of(plan.cases)
         findings = {
             "held_out": answers.scores_by_case(),
             "fold_sizes": tuple(len(trial.train) for trial in trials if trial.heads is not final),
-            "learning_curve": learning_curve(trials, corpus, manifest, plan.recipe.probe_shrinkage),
+            "learning_curve": learning_curve(trials, corpus, manifest, plan.recipe, self.sources.members),
         }
         fitted = {
             "calibration": answers.calibration(len(plan.train) / fmean(len(trial.train) for trial in trials)),
             "scores": answers.scores(),
-            "domain_threshold": statistics.domain_threshold(corpus.cases, plan.domain_folds),
+            "domain_threshold": statistics.domain_threshold(corpus.cases, plan.domain_folds, unadapted),
             "in_view": presence.names,
             "training": manifest.training.model_copy(update=findings),
         }
         if "region" in self.statistics:
             fitted["darkening"] = fit_darkening(corpus.cases, manifest, self.statistics["region"])
         dynamics = statistics.fit_dynamics(corpus, plan.train, manifest)
-        domain = statistics.fit_domain(corpus.cases) | fit_procedure_check(corpus.cases, plan.domain_folds)
+        domain = statistics.fit_domain(corpus.cases, unadapted)
+        domain |= fit_procedure_check(corpus.cases, plan.domain_folds, unadapted)
         parts = {
             "heads": to_arrays(final),
             "statistics": self.statistics | dynamics | domain | presence.statistics | dict(self.forecast),
@@ -236,5 +258,6 @@ class Training:
     def _embeds_encoder(self) -> bool:
         source = self.job.source
         source_embeds = source is not None and "encoder" in source.manifest.sha256
-        from_file = self.plan.preset.encoder.reads_a_file
-        return self.job.embed_encoder or self.plan.end_to_end or source_embeds or from_file
+        spec = self.plan.preset.encoder
+        unpublished = spec.reads_a_file or spec.has_centres
+        return self.job.embed_encoder or self.plan.end_to_end or source_embeds or unpublished

@@ -60,11 +60,11 @@ def write_dataset(folder, black=0):
 
 
 def train(dataset):
-    """The encoder is a tiny ViT, from a file that is then deleted."""
+    """The encoder is a tiny ViT with a codebook, from a file that is then deleted."""
     weights = dataset.with_name("lab.pth")
     torch.manual_seed(0)
     torch.save(timm.create_model("test_vit").state_dict(), weights)
-    settings = {"name": "test_vit", "weights": weights, "height": 64, "width": 64}
+    settings = {"name": "test_vit", "weights": weights, "height": 64, "width": 64, "centres": 24}
     words = [word for key, value in settings.items() for word in ("--set", f"encoder.{key}={value}")]
     out = dataset.with_name("bundle")
     surgwf(
@@ -97,8 +97,14 @@ def pipeline(phantom):
 def test_the_vit_compiles_to_what_pytorch_computes(phantom):
     bundle, view = load_bundle(phantom), find_view(picture(25, 9))
     compiled, reference = (Backend(device).bundle_encoder(bundle)(view) for device in ("cpu", "torch"))
-    assert compiled.features.shape == (64,)
+    assert compiled.features.shape == (64 + 24,)
     assert compiled.features == pytest.approx(reference.features, abs=1e-3)
+
+
+def test_the_domain_checks_ignore_the_features_that_were_adapted_to_the_training_cases(phantom):
+    statistics = load_bundle(phantom).statistics
+    for name in ("domain_scale", "procedure_scale"):
+        assert np.flatnonzero(statistics[name]).tolist() == list(range(64))
 
 
 def test_the_log_accounts_for_frames_folds_and_progress(phantom):
