@@ -9,7 +9,7 @@ import argparse
 import csv
 import tempfile
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
@@ -37,7 +37,6 @@ ONTOLOGY = Ontology.model_validate({"phases": PHASES.split()})
 TRAINING_VIDEOS = 40
 STEP_S = 5.0
 RESTART_EVERY_S = 300.0
-TIMES_A_VIDEO = 500  # About one every STEP_S in a video of the usual length.
 Split = tuple[Sequence[Track[str]], Track[str]]  # The timelines to learn from, and the one to score.
 
 
@@ -75,37 +74,21 @@ def from_true_phases(
     return score_forecasts(trace.points, truth)
 
 
-def median_left_by_phase(
-    training: Sequence[Track[str]], times_of: Callable[[Track[str]], np.ndarray]
-) -> dict[str | None, float]:
+def baselines(training: Sequence[Track[str]], truth: Track[str]) -> tuple[Scores, Scores]:
+    """Score the median length less the time elapsed, and the median time left in each phase."""
     left_by_phase = defaultdict(list)
     for track in training:
-        times_s = times_of(track)
-        for time_s, name in zip(times_s, track.at(times_s), strict=True):
-            left_by_phase[name].append(track.segments[-1].end_s - time_s)
-    return {name: float(np.median(left_s)) for name, left_s in left_by_phase.items()}
-
-
-def equally_many_times(track: Track[str]) -> np.ndarray:
-    return np.linspace(track.segments[0].start_s, track.segments[-1].end_s, TIMES_A_VIDEO, endpoint=False)
-
-
-def baselines(training: Sequence[Track[str]], truth: Track[str]) -> dict[str, Scores]:
-    """Score the median length less the time elapsed, and tables of the median time left in each phase."""
+        for start_s, end_s, name, _ in track:
+            left_by_phase[name].append(track.segments[-1].end_s - np.arange(start_s, end_s, STEP_S))
+    medians_s = {name: np.median(np.concatenate(parts)) for name, parts in left_by_phase.items()}
     times_s = sample_times(truth)
     left_s = truth.segments[-1].end_s - times_s
-    length_s = np.median([track.segments[-1].end_s for track in training])
-    predictions_s = {"median length less time elapsed": np.maximum(length_s - times_s, 0)}
-    for title, times_of in (
-        ("median for the true phase", sample_times),
-        ("… with each video counted once", equally_many_times),
-    ):
-        medians_s = median_left_by_phase(training, times_of)
-        predictions_s[title] = np.array([medians_s[name] for name in truth.at(times_s)])
-    return {
-        title: {"case_left_error_min": np.abs(predicted_s - left_s).mean() / 60}
-        for title, predicted_s in predictions_s.items()
-    }
+    by_length_s = np.maximum(np.median([track.segments[-1].end_s for track in training]) - times_s, 0)
+    by_phase_s = np.array([medians_s[name] for name in truth.at(times_s)])
+    return (
+        {"case_left_error_min": np.abs(by_length_s - left_s).mean() / 60},
+        {"case_left_error_min": np.abs(by_phase_s - left_s).mean() / 60},
+    )
 
 
 def label_rows(splits: Iterable[Split]) -> dict[str, list[Scores]]:
@@ -116,8 +99,9 @@ def label_rows(splits: Iterable[Split]) -> dict[str, list[Scores]]:
             from_true_phases(training, truth, restart_every_s=RESTART_EVERY_S)
         )
         rows["… from 10 timelines"].append(from_true_phases(training[:10], truth))
-        for title, scores in baselines(training, truth).items():
-            rows[title].append(scores)
+        by_length, by_phase = baselines(training, truth)
+        rows["median length less time elapsed"].append(by_length)
+        rows["median for the true phase"].append(by_phase)
     return rows
 
 

@@ -38,39 +38,19 @@ class VisitModel:
     median_s: float
     shape: float
     limit_s: float  # Past this age the model does not apply.
-    before_s: float  # The usual time from the operation's start to the visit's.
     rest_s: np.ndarray  # Equally likely values.
     next_probabilities: np.ndarray  # By class, and last for the operation's end.
     widening: float  # Of intervals, on a log scale: few cases leave the fit itself in doubt.
 
     def survival(self, age_s: float, *, start_seen: bool) -> np.ndarray:
-        """Return (2, grid): that the visit, and that the operation, outlast each time from now.
-
-        Every operation counts once, as in the scores. A long one has more moments at which to be asked,
-        so each outcome is weighted by one over the length of its operation.
-        """
-        lengths_s = age_s + GRID_S
-        outlasts = 1 / (1 + (lengths_s / self.median_s) ** self.shape)
-        # (rest, grid) from here on.
-        operations_s = self.before_s + _between(lengths_s) + self.rest_s[:, None]
-        visits = _sum_beyond(-np.diff(outlasts) / operations_s)
+        """Return (2, grid): that the visit, and that the operation, outlast each time from now."""
+        visit = 1 / (1 + ((age_s + GRID_S) / self.median_s) ** self.shape)
         if not start_seen:  # Watching began at any moment of the visit, so sum over all greater ages.
-            visits = _sum_beyond(np.diff(GRID_S) * _between(visits))
-        operations = [
-            np.interp(GRID_S - rest_s, GRID_S, visit)
-            for rest_s, visit in zip(self.rest_s, visits, strict=True)
-        ]
-        return np.stack([visits.sum(0), np.sum(operations, 0)]) / visits[:, 0].sum()
-
-
-def _between(values: np.ndarray) -> np.ndarray:
-    """Return the value in the middle of each step of the grid."""
-    return (values[..., 1:] + values[..., :-1]) / 2
-
-
-def _sum_beyond(steps: np.ndarray) -> np.ndarray:
-    """From (rest, steps of the grid), return (rest, grid): the sum of the steps after each time."""
-    return np.pad(np.cumsum(steps[:, ::-1], 1)[:, ::-1], ((0, 0), (0, 1)))
+            areas = np.diff(GRID_S) * (visit[1:] + visit[:-1]) / 2
+            visit = np.append(np.cumsum(areas[::-1])[::-1], 0.0)
+        visit /= visit[0]
+        operation = np.interp(GRID_S - self.rest_s[:, None], GRID_S, visit).mean(0)
+        return np.stack([visit, operation])
 
 
 class Durations:
@@ -83,7 +63,6 @@ class Durations:
         self._previous = np.full(len(visits), NO_CLASS)
         self._next = np.full(len(visits), NO_CLASS)
         self._number = np.zeros(len(visits), int)
-        self._before_s = np.zeros(len(visits))
         self._rest_s = np.zeros(len(visits))
         for case in np.unique(self._case):
             self._describe_case(np.flatnonzero(self._case == case))
@@ -101,7 +80,6 @@ class Durations:
         self._previous[rows[1:]] = labels[:-1]
         self._next[rows[:-1]] = labels[1:]
         ends_s = np.cumsum(self._length_s[rows])
-        self._before_s[rows] = ends_s - self._length_s[rows]
         self._rest_s[rows] = ends_s[-1] - ends_s
         counts: Counter[int] = Counter()
         for row, label in zip(rows, labels, strict=True):
@@ -162,7 +140,6 @@ class Durations:
             median_s=math.exp(log_lengths.mean()),
             shape=_LOGISTIC_DEVIATION / deviation,
             limit_s=_OVERRUN_FACTOR * self._length_s[self._label == label].max(),
-            before_s=float(np.median(self._before_s[rows])),
             rest_s=np.quantile(self._rest_s[rows], _REST_QUANTILES, method="inverted_cdf"),
             next_probabilities=counts / counts.sum(),
             # As Student's predictive distribution is wider than the sample's.

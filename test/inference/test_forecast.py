@@ -88,19 +88,6 @@ def test_the_intervals_cover_about_80_percent_of_new_operations():
         assert 0.7 < np.mean([left.low_s <= truth_s <= left.high_s for truth_s in truths_s]) < 0.93
 
 
-def test_the_median_is_overrun_half_the_time_in_the_mean_over_operations():
-    random = np.random.default_rng(2)
-    operations = [[(PREPARING, 60), (RESECTING, 1000 * random.lognormal(0, 0.6))] for _ in range(150)]
-    statistics = fit_forecast([timeline(visits) for visits in operations], PRINGLE)
-    watcher = Watcher(statistics)
-    watcher.see([(PREPARING, 60)])
-    lengths_s = np.array([length_s for _, (_, length_s) in operations])
-    ages_s = np.arange(0, lengths_s.max(), 20.0)
-    ends_s = ages_s + [watcher.see([(RESECTING, 20)], step_s=20).future.case_left.median_s for _ in ages_s]
-    overrun = [np.mean(ends_s[ages_s < length_s] < length_s) for length_s in lengths_s]
-    assert np.mean(overrun) == pytest.approx(0.5, abs=0.05)
-
-
 def test_a_burst_of_error_restarts_nothing():
     clean = Watcher().see([*OPERATION[:2], (RESECTING, 410)])
     errors = [(RESECTING, 200), (POSTPROCESSING, 10), (PREPARING, 10), (RESECTING, 190)]
