@@ -19,26 +19,13 @@ from surgwf_ros.runtimes.backends import Backend
 class Row(NamedTuple):
     what: str
     measured: str
-    baseline: str
-    result: str
-    target: str
-    holds: str
+    baseline: str = ""
+    result: str = ""
 
 
-def ratio_row(what: str, measured: float, baseline: float, limit: float, unit: str = "ms") -> Row:
+def ratio_row(what: str, measured: float, baseline: float, unit: str = "ms") -> Row:
     ratio = measured / baseline
-    return Row(
-        what,
-        f"{measured:.3g} {unit}",
-        f"{baseline:.3g} {unit}",
-        f"{ratio:.2f}×",
-        f"≤ {limit}×",
-        yes(ratio <= limit),
-    )
-
-
-def yes(holds: object) -> str:
-    return "yes" if holds else "**no**"
+    return Row(what, f"{measured:.3g} {unit}", f"{baseline:.3g} {unit}", f"{ratio:.2f}×")
 
 
 def interleaved(

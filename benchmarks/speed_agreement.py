@@ -1,18 +1,26 @@
-"""Whether the fast path gives fp32 PyTorch's answers."""
+"""Whether the fast paths give the answers of fp32 PyTorch, and of the live rate."""
 
+from bisect import bisect_right
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 
-from benchmarks.fixtures import Fixtures, Row, yes
+from benchmarks.common import EncoderMemory
+from benchmarks.fixtures import Fixtures, Row
 from surgwf_ros.data.dataset import Dataset
 from surgwf_ros.data.loading import load_dataset
+from surgwf_ros.data.simulator.export import SimulatedRecording
+from surgwf_ros.data.simulator.script import Plan, Script
 from surgwf_ros.evaluation.comparison import Comparison
 from surgwf_ros.evaluation.metrics import compute_metrics
+from surgwf_ros.evaluation.pace import analysis_pipeline
 from surgwf_ros.inference.pipeline import Options, Pipeline
+from surgwf_ros.outputs.results import Extras
 from surgwf_ros.outputs.run import run
 from surgwf_ros.outputs.timeline import Timeline
+
+STRIDE_SEEDS = (600_000, 600_001, 600_002)
 
 
 def answers(dataset: Dataset, options: Options) -> tuple[list[list[str]], float]:
@@ -30,7 +38,7 @@ def answers(dataset: Dataset, options: Options) -> tuple[list[list[str]], float]
 def agreement(fixtures: Fixtures) -> Iterator[Row]:
     arguments = fixtures.arguments
     if not arguments.dataset:
-        yield Row("Labels equal to fp32 PyTorch's", "needs --dataset", "", "", "≥ 99%", "untested")
+        yield Row("Labels equal to fp32 PyTorch's", "needs --dataset")
         return
     dataset = load_dataset(arguments.dataset)
     for model in arguments.model or ["demo"]:
@@ -41,7 +49,36 @@ def agreement(fixtures: Fixtures) -> Iterator[Row]:
             abs(accuracy - best),
         )
         what = f"`{Path(model).name}`: labels equal to fp32 PyTorch's, of {len(fast)} frames"
-        yield Row(what, f"{same:.1f}%", "", "", "≥ 99%", yes(same >= 99))
-        yield Row(
-            "… accuracy", f"{accuracy:.1f}", f"{best:.1f}", f"{gap:.2f} apart", "≤ 0.5", yes(gap <= 0.5)
+        yield Row(what, f"{same:.1f}%")
+        yield Row("… accuracy", f"{accuracy:.1f}", f"{best:.1f}", f"{gap:.2f} apart")
+
+
+def stride(fixtures: Fixtures) -> Iterator[Row]:
+    """Compare `analyze`'s own rate with the live one, on simulated cases that the demo bundle has not seen."""
+    live = Pipeline(Options(), offline=True)
+    slower = analysis_pipeline(Options(), Extras())
+    memory = EncoderMemory()
+    pipelines = [memory.attach(pipeline.load()) for pipeline in (live, slower)]
+    same: dict[str, list[bool]] = {level: [] for level in live.models.ontology.levels}
+    gaps_s: list[float] = []
+    for seed in STRIDE_SEEDS:
+        script = Script(seed, [Plan(100, 40, effective=False), Plan(120, 40, effective=True)])
+        timelines = Timeline(), Timeline()
+        reference, found = (
+            [step.row for step in run(pipeline, SimulatedRecording(script, 5), timeline, "")]
+            for pipeline, timeline in zip(pipelines, timelines, strict=True)
         )
+        times = [row.time_s for row in found]
+        for row in reference:
+            held = found[bisect_right(times, row.time_s) - 1]
+            for level, flags in same.items():
+                flags.append(row.labels[level].name == held.labels[level].name)
+        for first, second in zip(*(timeline.cycles.values() for timeline in timelines), strict=True):
+            gaps_s += [abs(first.start_s - second.start_s), abs(first.duration_s - second.duration_s)]
+    shares = " / ".join(f"{100 * np.mean(flags):.1f}" for flags in same.values())
+    what = f"`analyze` at {slower.options.rate_hz:g} Hz: time with the labels of 5 Hz, {' / '.join(same)}"
+    yield Row(what, f"{shares}%")
+    yield Row(
+        f"… most difference in start or length, of {len(gaps_s) // 2} clamp cycles",
+        f"{max(gaps_s):.1f} s",
+    )

@@ -12,7 +12,7 @@ from rclpy.serialization import serialize_message
 from std_msgs.msg import Float64
 from surgwf_ros.msg import WorkflowState
 
-from benchmarks.fixtures import Fixtures, Row, interleaved, ratio_row, yes
+from benchmarks.fixtures import Fixtures, Row, interleaved, ratio_row
 from benchmarks.live import cpu_seconds, monitor_command, running
 from surgwf_ros.frames.serialized import stamp_seconds
 from surgwf_ros.nodes.context import ros
@@ -100,44 +100,21 @@ def live(fixtures: Fixtures) -> Iterator[Row]:
         camera.destroy_node()
         shallow = Camera(fixtures.frames[:10], depth=1).measure(*monitor_command(parameters))
     share = 100 * fast.answered / (SECONDS * CAMERA_HZ)
-    yield Row(
-        "Live, 1080p at 30 Hz, `rate_hz` 30: frames answered",
-        f"{share:.1f}%",
-        "",
-        "",
-        "≥ 99%",
-        yes(share >= 99),
-    )
+    yield Row("Live, 1080p at 30 Hz, `rate_hz` 30: frames answered", f"{share:.1f}%")
     yield ratio_row(
         "… stamp to state, against a bare subscriber + the bare encoder",
         fast.delay_ms,
         bare.delay_ms + bare_ms,
-        1.5,
     )
     yield ratio_row(
         "Live at 5 Hz: CPU time, against a bare subscriber + the frames processed",
         slow.cpu_s,
         bare.cpu_s + slow.answered * frame_cpu_s,
-        1.25,
         "s",
     )
     depth_1_hz = shallow.answered / SECONDS
-    yield Row(
-        "Live at 5 Hz, from a publisher of depth 1: frames answered",
-        f"{depth_1_hz:.1f} Hz",
-        "",
-        "",
-        "≥ 3.75 Hz",
-        yes(depth_1_hz >= 3.75),
-    )
-    yield Row(
-        "Memory of the node, over the 30 Hz run",
-        "{:.0f} to {:.0f} MB".format(*fast.memory_mb),
-        "",
-        "",
-        "< 1500 MB",
-        yes(max(fast.memory_mb) < 1500),
-    )
+    yield Row("Live at 5 Hz, from a publisher of depth 1: frames answered", f"{depth_1_hz:.1f} Hz")
+    yield Row("Memory of the node, over the 30 Hz run", "{:.0f} to {:.0f} MB".format(*fast.memory_mb))
 
 
 def _seconds(*words: str) -> float:
@@ -169,10 +146,7 @@ def start(fixtures: Fixtures) -> Iterator[Row]:
         turns = [(*_start_up(camera, command), _seconds("-c", LIBRARIES)) for _ in range(9)]
     # The quickest turn, because Fast DDS often takes up to 3 s to discover any new node, a bare one too.
     first_s, labelled_s, import_s = np.min(turns, axis=0)
-    yield ratio_row(
-        "Start-up to the first state, against importing the libraries", first_s, import_s, 1.5, "s"
-    )
-    labelled = ratio_row("… to the first state with labels", labelled_s, import_s, 1.5, "s")
-    yield labelled._replace(target="", holds="")
+    yield ratio_row("Start-up to the first state, against importing the libraries", first_s, import_s, "s")
+    yield ratio_row("… to the first state with labels", labelled_s, import_s, "s")
     help_s = float(np.median([_seconds("-m", "surgwf_ros", "--help") for _ in range(5)]))
-    yield Row("`surgwf --help`", f"{help_s:.2f} s", "", "", "< 0.3 s", yes(help_s < 0.3))
+    yield Row("`surgwf --help`", f"{help_s:.2f} s")

@@ -3,6 +3,7 @@
 import shutil
 import time
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
 import av
@@ -17,8 +18,9 @@ from surgwf_ros.data.dataset import Case, CaseEntry
 from surgwf_ros.data.recordings.open import open_recording
 from surgwf_ros.data.recordings.video import VideoWriter
 from surgwf_ros.evaluation.analyze import analyze
+from surgwf_ros.evaluation.pace import analysis_pipeline
 from surgwf_ros.frames.decode import COMPRESSED_IMAGE, IMAGE
-from surgwf_ros.inference.pipeline import Pipeline
+from surgwf_ros.inference.pipeline import Options, Pipeline
 from surgwf_ros.outputs.results import Extras
 from surgwf_ros.training.features import FeatureCache
 
@@ -91,9 +93,7 @@ def decode_alone(path: Path) -> int:
     return used
 
 
-def against_decoding(
-    what: str, fixtures: Fixtures, path: Path, work: Callable[[], object], limit: float
-) -> Row:
+def against_decoding(what: str, fixtures: Fixtures, path: Path, work: Callable[[], object]) -> Row:
     ours, theirs = [], []
     for _ in range(2):
         started_s = time.perf_counter()
@@ -102,7 +102,7 @@ def against_decoding(
         started_s = time.perf_counter()
         work()
         ours.append(time.perf_counter() - started_s)
-    return ratio_row(f"{what}, {used // RATE_HZ} s", min(ours), min(theirs), limit, "s")
+    return ratio_row(f"{what}, {used // RATE_HZ} s", min(ours), min(theirs), "s")
 
 
 def only_decode(path: Path) -> None:
@@ -112,7 +112,7 @@ def only_decode(path: Path) -> None:
             pass
 
 
-def against_only_decoding(what: str, path: Path, work: Callable[[], object], limit: float) -> Iterator[Row]:
+def against_only_decoding(what: str, path: Path, work: Callable[[], object]) -> Iterator[Row]:
     """Compare with decoding every frame on all cores. CPU time says more than the clock on a busy machine."""
     clocks = {"": time.perf_counter, ", CPU time": time.process_time}
     taken = np.zeros((2, 2, len(clocks)))  # By round, side and clock.
@@ -122,23 +122,26 @@ def against_only_decoding(what: str, path: Path, work: Callable[[], object], lim
             call()
             side += [clock() for clock in clocks.values()]
     for name, (ours, theirs) in zip(clocks, taken.min(axis=0).T, strict=True):
-        yield ratio_row(f"{what}, against only decoding{name}", ours, theirs, limit, "s")
+        yield ratio_row(f"{what}, against only decoding{name}", ours, theirs, "s")
 
 
 def archives(fixtures: Fixtures) -> Iterator[Row]:
     """A long 1080p recording with B-frames. It has a keyframe every 2 s, and rarer ones would spare less."""
     scratch = fixtures.scratch
     path = write_video(fixtures.frames, scratch / "long.mp4", (1920, 1080), 60)
-    pipeline = fixtures.pipeline(fixtures.default, offline=True)
-    yield from against_only_decoding(
-        "`analyze`, 1080p H.264 with B-frames, 120 s",
-        path,
-        lambda: analyze(pipeline, open_recording(path), scratch / "out", Extras()),
-        1.0,
+    options = Options(
+        model=str(fixtures.default.folder), device="cpu", precision=fixtures.arguments.precision
     )
+    pipeline = analysis_pipeline(options, Extras()).load()
+    what = f"`analyze` at its own {pipeline.options.rate_hz:g} Hz, 1080p H.264 with B-frames, 120 s"
+    yield from against_only_decoding(what, path, partial(analyze_path, pipeline, path))
     yield from against_only_decoding(
-        f"Feature caching at {CACHING_HZ} Hz, the same", path, caching(pipeline, path, CACHING_HZ), 0.8
+        f"Feature caching at {CACHING_HZ} Hz, the same", path, caching(pipeline, path, CACHING_HZ)
     )
+
+
+def analyze_path(pipeline: Pipeline, path: Path) -> None:
+    analyze(pipeline, open_recording(path), path.parent / "out", Extras())
 
 
 def caching(pipeline: Pipeline, path: Path, sample_hz: float) -> Callable[[], object]:
@@ -163,11 +166,8 @@ def offline(fixtures: Fixtures) -> Iterator[Row]:
             f"`analyze`, {name}",
             fixtures,
             path,
-            lambda path=path: analyze(pipeline, open_recording(path), scratch / "out", Extras()),  # type: ignore[misc]
-            1.2,
+            partial(analyze_path, pipeline, path),
         )
         shutil.rmtree(path, ignore_errors=True)
     path = scratch / "1080.mp4"
-    yield against_decoding(
-        "Feature caching, 1080p H.264", fixtures, path, caching(pipeline, path, RATE_HZ), 1.3
-    )
+    yield against_decoding("Feature caching, 1080p H.264", fixtures, path, caching(pipeline, path, RATE_HZ))

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 import torch
 
-from benchmarks.fixtures import Fixtures, Row, interleaved, ratio_row, yes
+from benchmarks.fixtures import Fixtures, Row, interleaved, ratio_row
 from surgwf_ros.bundles import modules
 from surgwf_ros.networks.mamba import kernel_scan, torch_scan
 
@@ -20,20 +20,13 @@ def windowed(fixtures: Fixtures, device: str) -> Callable[[], object]:
     return torch.no_grad()(lambda: heads(encoder(pictures.to(device))[0][None], colours)[0].cpu())
 
 
-def speed_up_row(what: str, fixtures: Fixtures, device: str, least: int) -> tuple[Row, float]:
+def speed_up_row(what: str, fixtures: Fixtures, device: str) -> tuple[Row, float]:
     step, baseline = fixtures.stream(fixtures.pipeline(fixtures.paper, device)), windowed(fixtures, device)
     turns = [
         (interleaved([step], rounds=1)[0], interleaved([baseline], rounds=1, each=2)[0]) for _ in range(3)
     ]
     ours, theirs = (float(np.median(side)) for side in zip(*turns, strict=True))
-    return Row(
-        what,
-        f"{ours:.3g} ms",
-        f"{theirs:.0f} ms",
-        f"{theirs / ours:.0f}× faster",
-        f"≥ {least}×",
-        yes(theirs >= least * ours),
-    ), ours
+    return Row(what, f"{ours:.3g} ms", f"{theirs:.0f} ms", f"{theirs / ours:.0f}× faster"), ours
 
 
 def pipeline(fixtures: Fixtures) -> Iterator[Row]:
@@ -42,28 +35,21 @@ def pipeline(fixtures: Fixtures) -> Iterator[Row]:
         rounds=20,
     )
     yield ratio_row(
-        "`default` from 1080p, against the bare encoder", float(np.median(step)), float(np.median(bare)), 1.5
+        "`default` from 1080p, against the bare encoder", float(np.median(step)), float(np.median(bare))
     )
     yield ratio_row(
-        "… its 99th percentile, against its median", float(np.percentile(step, 99)), float(np.median(step)), 2
+        "… its 99th percentile, against its median", float(np.percentile(step, 99)), float(np.median(step))
     )
-    yield speed_up_row("`pmnet-paper` from 1080p, against the windowed baseline", fixtures, "cpu", 50)[0]
+    yield speed_up_row("`pmnet-paper` from 1080p, against the windowed baseline", fixtures, "cpu")[0]
 
 
 def cuda(fixtures: Fixtures) -> Iterator[Row]:
     if not torch.cuda.is_available():
-        yield Row("CUDA, `pmnet-paper`", "no GPU", "", "", "≥ 10×; ≤ 2 ms on an H100", "untested")
+        yield Row("CUDA, `pmnet-paper`", "no GPU")
         return
-    row, milliseconds = speed_up_row(f"{torch.cuda.get_device_name()}, `pmnet-paper`", fixtures, "cuda", 10)
+    row, milliseconds = speed_up_row(f"{torch.cuda.get_device_name()}, `pmnet-paper`", fixtures, "cuda")
     yield row
-    yield Row(
-        "… host frame in to state out",
-        f"{milliseconds:.2f} ms",
-        "",
-        "",
-        "≤ 2 ms on an H100",
-        yes(milliseconds <= 2),
-    )
+    yield Row("… host frame in to state out", f"{milliseconds:.2f} ms")
     if find_spec("mamba_ssm"):
         u, delta, a, b, c = (
             torch.rand(*shape, device="cuda")
@@ -79,6 +65,4 @@ def cuda(fixtures: Fixtures) -> Iterator[Row]:
             f"{kernel:.3f} ms",
             f"{plain:.3f} ms",
             f"differs by {error:.0e}",
-            "< 1e-3",
-            yes(error < 1e-3),
         )

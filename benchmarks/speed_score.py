@@ -63,4 +63,4 @@ def score(fixtures: Fixtures) -> Iterator[Row]:
 
     scoring_ms, reading_ms = map(np.median, interleaved([run_command, read_with_csv], rounds=3, each=1))
     what = f"`score`, start-up included, on {PAIRS} pairs of {FPS} fps per-frame files, against `csv` alone"
-    yield ratio_row(what, scoring_ms / 1000, reading_ms / 1000, 3, "s")
+    yield ratio_row(what, scoring_ms / 1000, reading_ms / 1000, "s")

@@ -95,7 +95,10 @@ def _local_cluster(workers: int) -> Any:
     if not 1 <= workers <= _MOST_LOCAL_WORKERS:
         raise InputError(f"--cluster: give 1 to {_MOST_LOCAL_WORKERS} workers, or a scheduler's address")
     # Without these and TLS, any user of this machine could read the workers' logs, or run code in them.
-    no_pages = {"distributed.scheduler.http.routes": [], "distributed.worker.http.routes": []}
+    no_pages: dict[str, list[str]] = {
+        "distributed.scheduler.http.routes": [],
+        "distributed.worker.http.routes": [],
+    }
     with dask.config.set(no_pages):
         return LocalCluster(
             n_workers=workers,

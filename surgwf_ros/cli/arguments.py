@@ -83,7 +83,11 @@ def _pipeline(parser: argparse.ArgumentParser, *, needs_model: bool) -> None:
         "--model", action="append", metavar="BUNDLE", required=needs_model, help="may be repeated"
     )
     parser.add_argument(
-        "--rate", dest="rate_hz", type=_positive, metavar="HZ", help="frames a second to process (5)"
+        "--rate",
+        dest="rate_hz",
+        type=_positive,
+        metavar="HZ",
+        help="frames a second to process (5; fewer in analyze)",
     )
     parser.add_argument("--precision", help="auto (default), full or half")
     parser.add_argument("--region-box", metavar="X1,Y1,X2,Y2", help="an imported PmNet's box, as fractions")

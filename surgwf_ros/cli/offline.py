@@ -7,6 +7,7 @@ from collections.abc import Iterable
 
 from surgwf_ros.cli.options import settings
 from surgwf_ros.errors import InputError
+from surgwf_ros.evaluation.pace import analysis_pipeline
 from surgwf_ros.inference.pipeline import Options, Pipeline
 from surgwf_ros.outputs.files import check_free, check_not_replaced
 from surgwf_ros.outputs.results import RESULT_NAMES, Extras
@@ -47,7 +48,7 @@ def analyze(arguments: Namespace) -> None:
     check_not_replaced([*parts, *(arguments.labels or ())], [arguments.out / name for name in RESULT_NAMES])
     check_free(arguments.out, RESULT_NAMES, overwrite=arguments.overwrite)
     recording = open_recording(parts, topic=arguments.topic, fps=arguments.fps)
-    pipeline = Pipeline(settings(Options, arguments), offline=True)
+    pipeline = analysis_pipeline(settings(Options, arguments), extras)
     hints = Hints(arguments.fps, recording.path.name, later_parts=tuple(path.name for path in arguments.then))
     files = read_recording_labels(arguments.labels or (), recording, hints)
     truth = resolve(files, pipeline.models.ontology, duration_s=recording.duration_s if files else 0.0)
@@ -67,7 +68,7 @@ def _analyze_archive(arguments: Namespace, extras: Extras) -> None:
 
     if arguments.then or arguments.labels:
         raise InputError("--then and --labels belong to one recording that is analysed alone")
-    pipeline = Pipeline(settings(Options, arguments), offline=True)
+    pipeline = analysis_pipeline(settings(Options, arguments), extras)
     summaries = analyze_archive(
         pipeline,
         arguments.recordings,

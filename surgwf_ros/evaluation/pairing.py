@@ -43,8 +43,9 @@ def _one_case(path: Path) -> Path | None:
 
 def _cases_in(folder: Path) -> dict[str, Path]:
     cases: dict[str, Path] = {}
+    is_archive = any(folder.glob("*/progress.json"))  # The files beside its folders are tables across cases.
     for path in sorted(folder.glob("[!.~]*")):  # Not hidden files, nor a spreadsheet's lock files.
-        case = _one_case(path)
+        case = None if is_archive and path.is_file() else _one_case(path)
         if case and (case.suffix.lower() in _LABEL_SUFFIXES or is_bag(case)):
             name = path.stem if path.is_file() else path.name
             if name in cases:

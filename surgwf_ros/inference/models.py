@@ -30,6 +30,11 @@ class ModelSummary:
     ontology: Ontology | None = None
 
 
+def load_bundles(model: str) -> list[Bundle]:
+    """Load the bundles that the setting `model` names."""
+    return [load_bundle(name.strip()) for name in model.strip(", ").split(",")]
+
+
 class Models:
     """It remembers nothing of any case."""
 
@@ -39,8 +44,7 @@ class Models:
         `offline` shares the cores among several frames, which makes a single frame slower.
         """
         self._options = options
-        names = options.model.strip(", ").split(",")
-        self.bundles = tuple(bundles or (load_bundle(name.strip()) for name in names))
+        self.bundles = tuple(bundles or load_bundles(options.model))
         self.backend = Backend.choose(options.device, options.precision, offline=offline)
         levels = Counter(level for bundle in self.bundles for level in bundle.manifest.ontology.levels)
         if twice := [level for level, count in levels.items() if count > 1]:

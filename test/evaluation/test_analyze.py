@@ -42,7 +42,7 @@ def test_the_timeline_has_the_contracts_columns(analysed):
 @pytest.mark.parametrize("storage", ["MCAP", "SQLITE3"])
 def test_a_bag_gives_the_videos_timeline(analysed, clip, tmp_path, storage):
     bag = write_bag(tmp_path / "bag", open_recording(clip).pictures(30), storage=storage)
-    surgwf("analyze", bag, "--out", tmp_path, "--device", "cpu")
+    surgwf("analyze", bag, "--out", tmp_path, "--device", "cpu", "--rate", 5)
     assert read_csv(tmp_path / "timeline.csv") == read_csv(analysed / "timeline.csv")
 
 

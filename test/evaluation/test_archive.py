@@ -40,6 +40,18 @@ def test_an_archive_gets_one_table_carries_on_past_a_bad_file_and_resumes(videos
         surgwf(*command, "--clamp-limit-s", 60)
 
 
+def test_an_archive_s_results_are_scored_as_a_folder_of_cases(videos, tmp_path, capsys):
+    (tmp_path / "truth").mkdir()
+    for name in ("a", "b"):
+        shutil.copy(videos[0], tmp_path / f"{name}.mp4")
+        shutil.copy(videos[0].with_suffix(".csv"), tmp_path / "truth" / f"{name}.csv")
+    surgwf("analyze", *tmp_path.glob("*.mp4"), "--out", tmp_path / "out")
+    capsys.readouterr()
+    surgwf("score", tmp_path / "truth", tmp_path / "out", "--json")
+    cases = json.loads(capsys.readouterr().out)["levels"]["phase"]["cases"]
+    assert {name: scores["accuracy"] for name, scores in cases.items()} == {"a": 100, "b": 100}
+
+
 def test_overwriting_leaves_nothing_of_the_earlier_patient(videos, tmp_path):
     surgwf("analyze", videos[0], "--out", tmp_path, "--bag", "--overlay", "--cut")
     (tmp_path / "notes.txt").touch()

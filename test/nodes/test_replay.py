@@ -30,7 +30,7 @@ def replayed(rig, *words):
 
 
 def test_the_live_node_agrees_with_analyze(rig, clip, tmp_path):
-    surgwf("analyze", clip, "--out", tmp_path / "out", "--device", "cpu")
+    surgwf("analyze", clip, "--out", tmp_path / "out", "--device", "cpu", "--rate", 5)
     rows = read_csv(tmp_path / "out" / "timeline.csv")
     rig.monitor()
     live = replayed(rig, clip, "--speed", 0)
