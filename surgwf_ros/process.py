@@ -23,7 +23,19 @@ def tune_for_frames() -> None:
     for variable in ("OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
         os.environ.setdefault(variable, "1")  # These libraries' threads would spin after each small job.
     sys.setswitchinterval(_GIL_SWITCH_S)
-    if _GLIBC:  # Reuse the memory of large frames, rather than fault it in anew.
+    _keep_freed_memory()
+
+
+def tune_for_training() -> None:
+    """Let idle threads sleep, since spinning ones make a shared machine several times slower. Call it first."""
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")  # The least that it takes: 2^4 cycles.
+    _keep_freed_memory()
+
+
+def _keep_freed_memory() -> None:
+    """Reuse the memory of large frames and batches, rather than fault it in anew."""
+    if _GLIBC:
         _GLIBC.mallopt(_M_MMAP_THRESHOLD, _LARGEST_HEAP_BLOCK)
         _GLIBC.mallopt(_M_TRIM_THRESHOLD, _FREE_HEAP_KEPT)
 

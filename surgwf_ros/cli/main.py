@@ -9,7 +9,7 @@ from importlib import import_module
 
 from surgwf_ros.cli.arguments import parse
 from surgwf_ros.errors import BAD_INPUT, InputError
-from surgwf_ros.process import tune_for_frames
+from surgwf_ros.process import tune_for_frames, tune_for_training
 
 _INTERRUPTED = 130
 _RUN_UNTIL_STOPPED = ("live.monitor", "live.watch", "live.display", "live.replay", "live.demo")
@@ -58,7 +58,9 @@ def main() -> None:
     arguments = parse(sys.argv[1:])
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, _interrupt)
-    if arguments.run != "training.train":
+    if arguments.run == "training.train":
+        tune_for_training()
+    else:
         tune_for_frames()
     for switch in ("HF_HUB_DISABLE_TELEMETRY", "PYDANTIC_DISABLE_PLUGINS"):
         os.environ.setdefault(switch, "1")

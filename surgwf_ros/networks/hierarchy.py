@@ -52,7 +52,8 @@ class HierarchyNet(nn.Module):
 
     def edges(self, features: Tensor, gate: Tensor) -> Tensor:
         """Return cosine affinities (B, N, N), with earlier under-effective frames left out."""
-        affinity = (unit(features) @ unit(features).transpose(1, 2) - self.spec.min_affinity).relu()
+        directions = unit(features)
+        affinity = (directions @ directions.transpose(1, 2) - self.spec.min_affinity).relu()
         affinity = affinity / (1 - self.spec.min_affinity)
         if not self.spec.gate:
             return affinity

@@ -73,8 +73,11 @@ class WindowDropout(nn.Dropout):
     Frames are so alike that a feature dropped from only one could be read from its neighbours.
     """
 
+    generator: torch.Generator | None = None  # Networks that train side by side each need their own.
+
     def forward(self, input: Tensor) -> Tensor:
         if not self.training:
             return input
-        mask = super().forward(torch.ones_like(input[:, :1]))
-        return input * mask
+        kept = 1 - self.p
+        mask = torch.empty_like(input[:, :1]).bernoulli_(kept, generator=self.generator)
+        return input * (mask / kept)

@@ -22,13 +22,13 @@ def torch_scan(u: Tensor, delta: Tensor, a: Tensor, b: Tensor, c: Tensor) -> Ten
 
     u, delta and the result are (B, L, E); a is (E, S); b and c are (B, L, S).
     """
-    rates = a.T
+    rates = a.T.contiguous()
     state = None  # (B, S, E): the long axis is innermost.
     outputs = []
     # All the steps at once would take fewer operations, but their states would not fit a CPU's cache.
     for step, drive, write, read in zip(*(x.split(1, 1) for x in (delta, delta * u, b, c)), strict=True):
         added = drive * write.transpose(1, 2)
-        state = added if state is None else torch.exp(step * rates) * state + added
+        state = added if state is None else torch.addcmul(added, torch.exp(step * rates), state)
         outputs.append(read @ state)
     return torch.cat(outputs, 1)
 
@@ -72,11 +72,13 @@ class CausalConv(nn.Conv1d):
 
     def forward(self, input: Tensor) -> Tensor:
         # Shifted products need no transpose, and fuse into one kernel.
-        padded, length = pad(input, (0, 0, _KERNEL - 1, 0)), input.shape[1]
+        padded = pad(input, (0, 0, _KERNEL - 1, 0))
+        taps = self.weight[:, 0].T.contiguous()
         assert self.bias is not None
-        return silu(
-            sum((padded[:, k : k + length] * self.weight[:, 0, k] for k in range(_KERNEL)), self.bias)
-        )
+        total: Tensor = self.bias
+        for shift in range(_KERNEL):
+            total = torch.addcmul(total, padded[:, shift : shift + input.shape[1]], taps[shift])
+        return silu(total)
 
 
 class MambaBlock(nn.Module):

@@ -46,7 +46,7 @@ def fill_on_cluster(
     cache: FeatureCache, cases: Sequence[Case], encoder: Encoder, *, device: str, cluster: str, scratch: Path
 ) -> None:
     """Let the workers write into the cache. Each chooses its own GPU or CPU if `device` is `auto`."""
-    weights = scratch / "encoder.safetensors"
+    weights = scratch / f"encoder-{encoder.digest()}.safetensors"  # Workers remember it by its name.
     missing = [case for case in cases if not cache.folder(case).exists()]
     if missing:
         save_file(dict(to_arrays(encoder)), weights)

@@ -3,9 +3,14 @@
 import logging
 import math
 import os
+import threading
 import time
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
 from datetime import timedelta
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -24,6 +29,7 @@ _PROCESS_TIMEOUT = timedelta(hours=12)  # Processes wait for each other's encodi
 _SGD_MOMENTUM = 0.9
 _WARM_UP_PARTS = 20  # The learning rate rises through the first of this many equal parts of a run.
 _MAX_GRADIENT_NORM = 5.0  # Keeps one unusual batch from undoing the training so far.
+_SMALL_NETWORK = 1_000_000  # Weights. Below this, its operations are too short to share among cores.
 
 
 def make_accelerator(recipe: Recipe, device: str) -> Accelerator:
@@ -67,11 +73,11 @@ def _learning_rate(recipe: Recipe, step: int, steps: int, frames: int) -> float:
 
 
 def _save_checkpoint(path: Path, objective: Objective, optimiser: torch.optim.Optimizer, steps: int) -> None:
-    partial = path.with_suffix(".partial")
+    staged = path.with_suffix(".partial")
     torch.save(
-        {"weights": objective.state_dict(), "optimiser": optimiser.state_dict(), "steps": steps}, partial
+        {"weights": objective.state_dict(), "optimiser": optimiser.state_dict(), "steps": steps}, staged
     )
-    partial.replace(path)
+    staged.replace(path)
 
 
 def _load_checkpoint(path: Path, objective: Objective, optimiser: torch.optim.Optimizer) -> int:
@@ -82,17 +88,41 @@ def _load_checkpoint(path: Path, objective: Objective, optimiser: torch.optim.Op
     return saved["steps"]
 
 
-def optimise(
-    objective: Objective,
-    recipe: Recipe,
-    accelerator: Accelerator,
-    *,
-    frames: int,
-    seed: int,
-    checkpoint: Path,
-    curves: Path,
-) -> None:
-    """Train from `checkpoint` if it exists. Each step seeds itself, so a resumed run equals an unbroken one."""
+class Fit(NamedTuple):
+    """One optimisation."""
+
+    objective: Objective
+    frames: int  # How many it learns from.
+    checkpoint: Path
+    curves: Path
+
+
+def optimise(fits: Sequence[Fit], recipe: Recipe, accelerator: Accelerator, *, seed: int) -> None:
+    """Run the fits. A small network cannot use two cores, so on a CPU several of them run at once."""
+    stop = threading.Event()
+    run = partial(_optimise, recipe=recipe, accelerator=accelerator, seed=seed, stop=stop)
+    largest = max(sum(weights.numel() for weights in fit.objective.parameters()) for fit in fits)
+    if accelerator.device.type != "cpu" or accelerator.num_processes > 1 or largest > _SMALL_NETWORK:
+        for fit in fits:
+            run(fit)
+            accelerator.free_memory()
+        return
+    cores = torch.get_num_threads()
+    longest_first = sorted(fits, key=lambda fit: (bool(fit.objective.pmnet), fit.frames), reverse=True)
+    with ThreadPoolExecutor(cores, initializer=torch.set_num_threads, initargs=(1,)) as pool:
+        try:
+            for ended in as_completed([pool.submit(run, fit) for fit in longest_first]):
+                ended.result()
+        finally:
+            stop.set()
+            pool.shutdown(cancel_futures=True)
+            torch.set_num_threads(cores)
+    accelerator.free_memory()
+
+
+def _optimise(fit: Fit, recipe: Recipe, accelerator: Accelerator, seed: int, stop: threading.Event) -> None:
+    """Train from the checkpoint if it exists. Each step seeds itself, so a resumed run equals an unbroken one."""
+    objective, frames, checkpoint, curves = fit
     steps = recipe.steps(frames)
     done = 0
     objective.to(accelerator.device)
@@ -100,7 +130,8 @@ def optimise(
     if checkpoint.exists():
         done = _load_checkpoint(checkpoint, objective, optimiser)
         log.info("%s: resuming after step %d of %d", curves.name, done, steps)
-    objective.heads.train()  # The encoder's batch norm stays frozen: its batches hold later frames.
+    objective.train()
+    parameters = list(objective.parameters())
     model, prepared_optimiser = accelerator.prepare(objective, optimiser)
     main = accelerator.is_main_process
     writer = SummaryWriter(str(curves), purge_step=done) if main else None
@@ -110,8 +141,9 @@ def optimise(
         done, steps, initial=done, total=steps, desc=f"training {curves.name}", disable=None if main else True
     )
     for step in bar:
+        if stop.is_set():
+            break
         random = np.random.default_rng([seed, step, accelerator.process_index])
-        torch.manual_seed(random.integers(2**31))
         for group in optimiser.param_groups:
             group["lr"] = _learning_rate(recipe, step, steps, frames)
         losses = model(batch, random)
@@ -120,18 +152,17 @@ def optimise(
             raise InputError(f"the loss is not finite at step {step}; lower recipe.learning_rate")
         prepared_optimiser.zero_grad()
         accelerator.backward(loss)
-        accelerator.clip_grad_norm_(objective.parameters(), _MAX_GRADIENT_NORM)
+        accelerator.clip_grad_norm_(parameters, _MAX_GRADIENT_NORM)
         prepared_optimiser.step()
         if writer:
             bar.set_postfix(loss=f"{loss.item():.3f}", refresh=False)
             for name, value in {"total": loss, **losses}.items():
                 writer.add_scalar(f"loss/{name}", value.item(), step)
-            if step + 1 == steps or time.monotonic() - saved_s >= recipe.checkpoint_every_s:
-                progress.info("%s: step %d of %d, loss %.3f", curves.name, step + 1, steps, loss.item())
-                writer.flush()
-                _save_checkpoint(checkpoint, objective, optimiser, step + 1)
-                saved_s = time.monotonic()
+        if writer and (step + 1 == steps or time.monotonic() - saved_s >= recipe.checkpoint_every_s):
+            progress.info("%s: step %d of %d, loss %.3f", curves.name, step + 1, steps, loss.item())
+            writer.flush()
+            _save_checkpoint(checkpoint, objective, optimiser, step + 1)
+            saved_s = time.monotonic()
     if writer:
         writer.close()
-    accelerator.free_memory()
     objective.cpu().eval()

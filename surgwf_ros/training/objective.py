@@ -1,7 +1,7 @@
 """One training step's losses, on cached features or through the encoder."""
 
-from collections.abc import Callable
-from typing import NamedTuple
+from collections.abc import Callable, Collection
+from typing import NamedTuple, Self
 
 import numpy as np
 import torch
@@ -13,6 +13,7 @@ from torchvision.transforms import v2
 from surgwf_ros.networks.cps import CPS_WEIGHT
 from surgwf_ros.networks.encoder import Encoder
 from surgwf_ros.networks.heads import Heads
+from surgwf_ros.networks.layers import WindowDropout
 from surgwf_ros.networks.specs import EncoderSpec
 from surgwf_ros.training.corpus import Corpus, Sampler
 from surgwf_ros.training.presets import Recipe
@@ -44,11 +45,12 @@ def augmentation(recipe: Recipe, spec: EncoderSpec) -> Callable[[Tensor], Tensor
 
 
 class Objective(nn.Module):
-    """Draw a batch and return its losses by name. The encoder, if given, is trained too."""
+    """Draw a batch and return the losses of the named networks. The encoder, if given, is trained too."""
 
     def __init__(
         self,
         heads: Heads,
+        networks: Collection[str],
         encoder: Encoder | None,
         corpus: Corpus,
         sampler: Sampler,
@@ -56,16 +58,31 @@ class Objective(nn.Module):
         spec: EncoderSpec,
     ) -> None:
         super().__init__()
-        self.heads = heads
+        self.features = heads.features
+        self.colours = heads.colours
+        self.pmnet = heads.pmnet if "pmnet" in networks else None
+        self.hierarchy = heads.hierarchy if "hierarchy" in networks else None
         self.encoder = encoder
         self._corpus = corpus
         self._sampler = sampler
         self._smoothing = recipe.label_smoothing
         self._augment = augmentation(recipe, spec)
+        self._dropouts = [layer for layer in self.modules() if isinstance(layer, WindowDropout)]
+
+    def train(self, mode: bool = True) -> Self:
+        super().train(mode)
+        if self.encoder:
+            self.encoder.eval()  # Its batch norm stays frozen: its batches hold later frames.
+        return self
 
     def forward(self, batch: int, random: np.random.Generator) -> dict[str, Tensor]:
+        seed = int(random.integers(2**31))
+        for layer in self._dropouts:
+            layer.generator = torch.Generator(self._device).manual_seed(seed)
+        if self.encoder:
+            torch.manual_seed(seed)  # For the augmentation.
         losses = {}
-        if pmnet := self.heads.pmnet:
+        if pmnet := self.pmnet:
             windows, main, binary = self._draw(["phase"], "blocking", batch, random)
             output = pmnet(*self._inputs(windows))
             truth = self._truth("phase", windows)
@@ -73,7 +90,7 @@ class Objective(nn.Module):
             losses["blocking"] = self._loss(output.blocking[binary], self._truth("blocking", windows[binary]))
             cps_weight = CPS_WEIGHT if pmnet.spec.cps else 0.0  # The prototypes are updated either way.
             losses["cps"] = cps_weight * pmnet.separate(output, truth)  # Eq. 10
-        if hierarchy := self.heads.hierarchy:
+        if hierarchy := self.hierarchy:
             levels = self._corpus.ontology.hierarchy
             windows, main, binary = self._draw(["path", *levels], "gate", batch, random)
             features, _ = self._inputs(windows)
@@ -104,7 +121,7 @@ class Objective(nn.Module):
 
     @property
     def _device(self) -> torch.device:
-        return self.heads.features.mean.device
+        return self.features.mean.device
 
     def _inputs(self, windows: np.ndarray) -> tuple[Tensor, Tensor]:
         """Return standardised features (B, N, D) and colours (B, N, C)."""
@@ -114,7 +131,7 @@ class Objective(nn.Module):
             features = rows[..., :width]
         else:
             features = torch.stack([self._encode(window) for window in windows]).float()
-        return self.heads.features(features), self.heads.colours(rows[..., width:])
+        return self.features(features), self.colours(rows[..., width:])
 
     def _encode(self, window: np.ndarray) -> Tensor:
         assert self.encoder is not None

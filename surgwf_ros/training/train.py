@@ -30,7 +30,7 @@ from surgwf_ros.training.forecast import learn_forecast
 from surgwf_ros.training.held_out import HeldOutCase, Trial
 from surgwf_ros.training.learning_curve import learning_curve
 from surgwf_ros.training.logbook import logging_to, progress, record
-from surgwf_ros.training.loop import make_accelerator, optimise
+from surgwf_ros.training.loop import Fit, make_accelerator, optimise
 from surgwf_ros.training.objective import Objective
 from surgwf_ros.training.plan import Job, Plan
 from surgwf_ros.training.presence import fit_presence
@@ -97,13 +97,7 @@ class Training:
         plan = self.plan
         self._adapt_encoder()
         self._prepare(pictures=plan.end_to_end)
-        final = self._fit(plan.train, "final")
-        trials = []
-        for number, fold in enumerate(plan.trial_folds, start=1):
-            train = plan.train_without(fold)
-            trials.append(Trial(self._fit(train, f"fold-{number}"), train, fold))
-        if not trials:
-            trials.append(Trial(final, plan.train, plan.validation))
+        final, trials = self._train_networks()
         if plan.end_to_end:  # The encoder has changed, and so have the features.
             self._prepare(pictures=False)
         bundle = None
@@ -174,26 +168,47 @@ class Training:
         rows = self.scratch / f"rows-{self.accelerator.process_index}"
         self.corpus = Corpus(features, plan.spec, plan.ontology, self.statistics, rows)
 
-    def _fit(self, cases: list[int], name: str) -> Heads:
+    def _train_networks(self) -> tuple[Heads, list[Trial]]:
+        """Train the final heads, and those that are tried on each fold."""
         plan = self.plan
-        corpus = self.corpus
-        sampler = Sampler(corpus, cases)
+        final = self._new_heads(plan.train)
+        fits = self._fits(final, plan.train, "final")
+        trials = []
+        for number, fold in enumerate(plan.trial_folds, start=1):
+            train = plan.train_without(fold)
+            heads = self._new_heads(train)
+            trials.append(Trial(heads, train, fold))
+            fits += self._fits(heads, train, f"fold-{number}")
+        optimise(fits, plan.recipe, self.accelerator, seed=self.job.seed)
+        return final, trials or [Trial(final, plan.train, plan.validation)]
+
+    def _new_heads(self, cases: list[int]) -> Heads:
+        plan = self.plan
         torch.manual_seed(self.job.seed)
-        heads = Heads(plan.spec, plan.ontology, corpus.width)
+        heads = Heads(plan.spec, plan.ontology, self.corpus.width)
         if self.job.source:
             inherit_weights(heads, plan.ontology, self.job.source)
         self._fit_input_scaling(heads, cases)
+        return heads.eval()
+
+    def _fits(self, heads: Heads, cases: list[int], name: str) -> list[Fit]:
+        """Give each network a fit of its own, unless they share an encoder that is trained."""
+        plan = self.plan
+        networks = [network for network in ("pmnet", "hierarchy") if getattr(heads, network)]
+        groups = {name: networks}
+        if len(networks) > 1 and not plan.end_to_end:
+            groups = {f"{name}-{network}": [network] for network in networks}
+        sampler = Sampler(self.corpus, cases)
         encoder = self.encoder if plan.end_to_end else None
-        optimise(
-            Objective(heads, encoder, corpus, sampler, plan.recipe, plan.preset.encoder),
-            plan.recipe,
-            self.accelerator,
-            frames=sampler.frames,
-            seed=self.job.seed,
-            checkpoint=self.scratch / f"{name}.pt",
-            curves=self.folder / name,
-        )
-        return heads
+        return [
+            Fit(
+                Objective(heads, group, encoder, self.corpus, sampler, plan.recipe, plan.preset.encoder),
+                frames=sampler.frames,
+                checkpoint=self.scratch / f"{fit_name}.pt",
+                curves=self.folder / fit_name,
+            )
+            for fit_name, group in groups.items()
+        ]
 
     def _fit_input_scaling(self, heads: Heads, cases: Sequence[int]) -> None:
         corpus = self.corpus

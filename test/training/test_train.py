@@ -30,8 +30,11 @@ SMALL = [
 
 
 def losses(bundle):
-    curves = EventAccumulator(str(bundle.with_name(bundle.name + ".run") / "final")).Reload()
-    return [event.value for event in curves.Scalars("loss/total")]
+    """Return each step's loss, summed over the final networks."""
+    curves = [
+        EventAccumulator(str(folder)).Reload() for folder in bundle.parent.glob(f"{bundle.name}.run/final*")
+    ]
+    return np.sum([[event.value for event in curve.Scalars("loss/total")] for curve in curves], axis=0)
 
 
 def variant(small_dataset, folder, **changes):
@@ -92,7 +95,7 @@ def test_a_killed_run_resumes_to_the_same_weights_and_spares_the_old_bundle(
     out = shutil.copytree(load_bundle().folder, tmp_path / "bundle")
     words = ["train", small_dataset, "--out", out, "--overwrite", "--steps", "60", *SMALL]
     process = subprocess.Popen([*SURGWF, *words, "--set", "recipe.checkpoint_every_s=0"])
-    while process.poll() is None and not list(tmp_path.glob("bundle.run/scratch/*/final.pt")):
+    while process.poll() is None and not list(tmp_path.glob("bundle.run/scratch/*/final-pmnet.pt")):
         time.sleep(0.02)
     process.kill()
     process.wait()
