@@ -25,6 +25,6 @@ recipe:
   weight_decay: 0.05
   label_smoothing: 0.02
   probe_shares: [0.0, 0.25, 0.5, 0.75, 1.0]
-  evidence_factors: {phase: [0.5, 2], path: [4, 12, 32]}
+  evidence_factors: {phase: [0.5, 2], path: [4, 16]}
   probe_shrinkage: 2.0
   instrument_share: 0.7

@@ -22,7 +22,7 @@ from surgwf_ros.training.statistics import typical_directions
 
 Folds = Sequence[Sequence[Case]]
 
-_FRAMES_PER_FOLD = 128  # Enough for a few to show an instrument that is seldom used.
+_FRAMES_PER_FOLD = 384  # Enough for several to show an instrument that is seldom used.
 _PATCHES_PER_FOLD = 12_000  # Some tens for each centre.
 # Full whitening, 0.5, would raise noise. With none, the centres go to the scene and not to its small parts.
 _WHITENING_POWER = 0.3

@@ -1,7 +1,9 @@
 """Fit the instruments and the triplets in view, with every setting chosen on held-out cases."""
 
 import logging
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import cache, partial
 from itertools import product
 from typing import NamedTuple, get_args
 
@@ -18,7 +20,7 @@ from surgwf_ros.ontology import Term
 from surgwf_ros.training.adaptation import FeatureSources
 from surgwf_ros.training.corpus import chunks
 from surgwf_ros.training.features import CaseFeatures
-from surgwf_ros.training.ridge import Linear, Ridge, with_shared_factors
+from surgwf_ros.training.ridge import Linear, Ridge, average, with_shared_factors
 from surgwf_ros.training.splits import make_folds
 from surgwf_ros.training.statistics import MAX_SAMPLES, feature_scale, sample_features
 
@@ -27,6 +29,8 @@ log = logging.getLogger(__name__)
 _PENALTIES = (0.125, 0.5, 2.0, 8.0)
 _MEMORIES_S = (0.5, 2.0, 6.0)  # A longer one would name an instrument well after it has left.
 _PRIOR_FRAMES = 0.5  # Added to each class's count, so that a triplet that no label shows stays possible.
+
+_Penalties = tuple[tuple[int, float], ...]  # Members of the encoder, each with its penalty.
 
 
 class FittedPresence(NamedTuple):
@@ -102,32 +106,40 @@ def _fit_kind(
     def regress(chosen: Sequence[_Labelled]) -> Ridge:
         return Ridge(batch for case in chosen for batch in case.batches(factors))
 
-    models: dict[tuple[int, float], Linear] = {}  # By a case that the model has not seen, and the penalty.
+    # By the encoder's member and the penalty, and then by a case that the model has not seen.
+    models: dict[tuple[int, float], dict[int, Linear]] = defaultdict(dict)
     priors: dict[int, np.ndarray] = {}
     for fold in folds:
         others = [case for index, case in enumerate(cases) if index not in fold]
         ridge = regress(others)
         priors |= dict.fromkeys(fold, _prior_log_odds(others))
         members = sources.members_without(cases[index].case for index in fold)
-        for penalty in _PENALTIES:
-            models |= dict.fromkeys(product(fold, [penalty]), ridge.fit(penalty, members))
+        for (member, features), penalty in product(enumerate(members), _PENALTIES):
+            models[member, penalty] |= dict.fromkeys(fold, ridge.fit(penalty, features))
 
-    def held_out_scores(penalty: float, memory_s: float) -> list[np.ndarray]:
-        return [case.scores(models[index, penalty], memory_s) for index, case in enumerate(cases)]
+    def held_out_scores(chosen: _Penalties, memory_s: float) -> list[np.ndarray]:
+        means = (average(models[key][index] for key in chosen) for index in range(len(cases)))
+        return [case.scores(model, memory_s) for case, model in zip(cases, means, strict=True)]
 
-    quality = {}
-    for setting in product(_PENALTIES, _MEMORIES_S):
-        pairs = zip(cases, held_out_scores(*setting), strict=True)
-        quality[setting] = mean_average_precision(
-            [average_precisions(case.truth, found) for case, found in pairs]
-        )
-    penalty, memory_s = max(quality, key=quality.__getitem__)
+    @cache
+    def quality(chosen: _Penalties, memory_s: float) -> float:
+        pairs = zip(cases, held_out_scores(chosen, memory_s), strict=True)
+        return mean_average_precision([average_precisions(case.truth, found) for case, found in pairs])
+
+    def best_penalty(member: int) -> float:
+        settings = product(_PENALTIES, _MEMORIES_S)
+        return max(settings, key=lambda setting: quality(((member, setting[0]),), setting[1]))[0]
+
+    members = sources.members_without(())
+    chosen = tuple((member, best_penalty(member)) for member in range(len(members)))
+    memory_s = max(_MEMORIES_S, key=partial(quality, chosen))
     log.info(
-        "%ss in view: held-out mAP %.1f, with a memory of %g s", kind, quality[penalty, memory_s], memory_s
+        "%ss in view: held-out mAP %.1f, with a memory of %g s", kind, quality(chosen, memory_s), memory_s
     )
 
-    scale, prior_weight, offset = _calibrate(cases, held_out_scores(penalty, memory_s), priors)
-    model = regress(cases).fit(penalty, sources.members_without(()))
+    scale, prior_weight, offset = _calibrate(cases, held_out_scores(chosen, memory_s), priors)
+    ridge = regress(cases)
+    model = average(ridge.fit(penalty, members[member]) for member, penalty in chosen)
     bias = scale * model.bias + prior_weight * _prior_log_odds(cases) + offset
     return {
         f"{kind}_weights": (scale * model.weights.T).astype(np.float32),

@@ -1,6 +1,6 @@
 """Ridge regression from sums, so that no more than a batch of frames is ever in memory."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +19,11 @@ class Linear(NamedTuple):
         return inputs @ self.weights + self.bias
 
 
+def average(models: Iterable[Linear]) -> Linear:
+    weights, biases = zip(*models, strict=True)
+    return Linear(np.mean(weights, axis=0), np.mean(biases, axis=0))
+
+
 class Ridge:
     def __init__(self, batches: Iterable[tuple[np.ndarray, np.ndarray]]) -> None:
         """Take inputs (N, D) and targets (N, K). With no frames at all, `count` is 0 and nothing can be fitted."""
@@ -31,20 +36,16 @@ class Ridge:
                 [old + new for old, new in zip(self._sums, sums, strict=True)] if self._sums else sums
             )
 
-    def fit(self, penalty: float, groups: Sequence[np.ndarray] = ()) -> Linear:
-        """`penalty` is added to the diagonal of the inputs' covariance.
-
-        Given `groups`, each the positions of some inputs, return the mean of a regression on each group alone.
-        """
+    def fit(self, penalty: float, used: np.ndarray | None = None) -> Linear:
+        """`penalty` is added to the diagonal of the inputs' covariance. `used` lists the inputs, if not all."""
         input_mean, target_mean, squares, products = (total / self.count for total in self._sums)
         covariance = squares - np.outer(input_mean, input_mean)
         covariance[np.diag_indices_from(covariance)] += penalty
         with_targets = products - np.outer(input_mean, target_mean)
-        groups = groups or [np.arange(len(covariance))]
+        if used is None:
+            used = np.arange(len(covariance))
         weights = np.zeros_like(with_targets)
-        for group in groups:
-            weights[group] += solve(covariance[np.ix_(group, group)], with_targets[group], assume_a="pos")
-        weights /= len(groups)
+        weights[used] = solve(covariance[np.ix_(used, used)], with_targets[used], assume_a="pos")
         return Linear(weights, target_mean - input_mean @ weights)
 
 

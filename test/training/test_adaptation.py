@@ -10,7 +10,7 @@ from surgwf_ros.data.loading import load_dataset
 from surgwf_ros.networks.encoder import Encoder, complete_spec
 from surgwf_ros.networks.specs import EncoderSpec
 from surgwf_ros.training.adaptation import FeatureSources, fit_codebooks
-from surgwf_ros.training.ridge import Ridge
+from surgwf_ros.training.ridge import Ridge, average
 
 CENTRES = 8
 
@@ -69,9 +69,10 @@ def test_an_encoder_without_centres_is_stored_as_it_was():
     assert "centres" not in EncoderSpec(name="test_vit").model_dump_json()
 
 
-def test_a_grouped_ridge_is_the_mean_of_one_for_each_group():
+def test_ridges_on_groups_of_inputs_average_into_one_model():
     random = np.random.default_rng(0)
     inputs, targets = random.normal(1, 1, (30, 6)), random.normal(size=(30, 2))
     groups = [np.array([0, 1]), np.array([2, 4, 5])]
     alone = [Ridge([(inputs[:, group], targets)]).fit(0.5)(inputs[:, group]) for group in groups]
-    assert Ridge([(inputs, targets)]).fit(0.5, groups)(inputs) == pytest.approx(np.mean(alone, axis=0))
+    ridge = Ridge([(inputs, targets)])
+    assert average(ridge.fit(0.5, group) for group in groups)(inputs) == pytest.approx(np.mean(alone, axis=0))
