@@ -3,7 +3,7 @@ encoder: {name: efficientnet_b0.ra_in1k, height: 256, width: 256, pooling: max}
 heads:
   frames: 20
   stride_s: 1.0
-  centre: 0.75
+  centre: 0.9
   pmnet: {width: 64, ssm_state: 4, dropout: 0.3}
   hierarchy: {width: 64, dropout: 0.3}
 filter: {stages: 3, evidence: 1.35, doubt: 0.04, margin: 0.4, unseen: 0.00001}
