@@ -64,7 +64,7 @@ class Standardise(nn.Module):
         self.scale.copy_(1 / (deviation + _DEVIATION_FLOOR_SHARE * deviation.median() + _DEVIATION_FLOOR))
 
     def forward(self, x: Tensor) -> Tensor:
-        return (x - self.mean) * self.scale
+        return (x - self.mean).mul_(self.scale)
 
 
 class WindowDropout(nn.Dropout):

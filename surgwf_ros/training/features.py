@@ -50,7 +50,8 @@ class Rows:
     def __getitem__(self, index: Any) -> np.ndarray:
         if self._kept is not None:
             index = self._kept[index]
-        return np.array(np.memmap(self._file, self._dtype, "r", shape=self._stored_shape)[index])
+        rows = np.memmap(self._file, self._dtype, "r", shape=self._stored_shape)[index]
+        return np.require(rows, requirements=["ENSUREARRAY", "WRITEABLE"])  # Copies what is still mapped.
 
 
 class CaseFeatures:

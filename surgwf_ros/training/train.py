@@ -168,11 +168,16 @@ class Training:
         rows = self.scratch / f"rows-{self.accelerator.process_index}"
         self.corpus = Corpus(features, plan.spec, plan.ontology, self.statistics, rows)
 
+    @property
+    def _final_waits(self) -> bool:
+        """Whether the final networks wait for the trials, which may show that the probes are enough."""
+        return bool(self.plan.trial_folds) and self.accelerator.num_processes == 1
+
     def _train_networks(self) -> tuple[Heads, list[Trial]]:
         """Train the final heads, and those that are tried on each fold."""
         plan = self.plan
         final = self._new_heads(plan.train)
-        fits = self._fits(final, plan.train, "final")
+        fits = [] if self._final_waits else self._fits(final, plan.train, "final")
         trials = []
         for number, fold in enumerate(plan.trial_folds, start=1):
             train = plan.train_without(fold)
@@ -238,6 +243,11 @@ class Training:
         held_out = self._run_trials(trials, manifest)
         manifest = choose_parts(held_out, manifest, plan.recipe)
         shares = manifest.training.probe_shares
+        uses_networks = manifest.blocking or manifest.gated or min(shares.values()) < 1
+        if self._final_waits and uses_networks:
+            optimise(
+                self._fits(final, plan.train, "final"), plan.recipe, self.accelerator, seed=self.job.seed
+            )
         answers = HeldOutAnswers()
         for case in held_out:
             case.answer(shares, manifest, answers)
