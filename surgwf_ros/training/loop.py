@@ -109,8 +109,7 @@ def optimise(fits: Sequence[Fit], recipe: Recipe, accelerator: Accelerator, *, s
         return
     cores = torch.get_num_threads()
     longest_first = sorted(fits, key=lambda fit: (bool(fit.objective.pmnet), fit.frames), reverse=True)
-    # One thread more than cores keeps a core from idling while the last fit runs alone.
-    with ThreadPoolExecutor(cores + 1, initializer=torch.set_num_threads, initargs=(1,)) as pool:
+    with ThreadPoolExecutor(cores, initializer=torch.set_num_threads, initargs=(1,)) as pool:
         try:
             for ended in as_completed([pool.submit(run, fit) for fit in longest_first]):
                 ended.result()
