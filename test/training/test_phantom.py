@@ -110,7 +110,8 @@ def test_the_domain_checks_ignore_the_features_that_were_adapted_to_the_training
 def test_the_log_accounts_for_frames_folds_and_progress(phantom):
     log = (phantom.with_name("bundle.run") / "training.log").read_text()
     assert "case c1: 1 of 40 labelled frames are left out (1 because the view shows no tissue" in log
-    assert "final: step 1 of 1" in log and "each learned from 2 of the cases" in log
+    assert "fold-3: step 1 of 1" in log and "each learned from 2 of the cases" in log
+    assert "the probe gives 100%" in log and "final: step" not in log  # Nothing would read that network.
     assert "too noisy" in log or "still rising" in log
     training = load_bundle(phantom).manifest.training
     assert list(training.held_out["phase"]) == ["c0", "c1", "c2"]

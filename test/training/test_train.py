@@ -108,6 +108,14 @@ def test_a_killed_run_resumes_to_the_same_weights_and_spares_the_old_bundle(
     assert max(np.abs(resumed[name] - unbroken[name]).max() for name in resumed) < 1e-3
 
 
+def test_a_network_that_gives_evidence_is_trained_after_cross_validation(small_dataset, tmp_path):
+    dataset = variant(small_dataset, tmp_path / "data", c1=None, c2="train")  # With no failed clamp.
+    phases_only = ["--set", "heads.hierarchy=null", "--set", "recipe.probe_shares=[0.5]"]
+    surgwf("train", dataset, "--out", tmp_path / "bundle", "--steps", 30, *SMALL, *phases_only)
+    curve = losses(tmp_path / "bundle")
+    assert len(curve) == 30 and np.mean(curve[-10:]) < np.mean(curve[:10])
+
+
 def test_a_killed_run_leaves_no_pictures(small_dataset, tmp_path):
     words = ["train", small_dataset, "--out", tmp_path / "bundle", "--mode", "end-to-end", *SMALL]
     process = subprocess.Popen([*SURGWF, *words])
