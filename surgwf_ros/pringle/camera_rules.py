@@ -98,6 +98,7 @@ class CameraRules:
             cycle = record.cycles[-1]
             if self._release_weight(cycle, manoeuvre.releasing_s) < earlier.weight:
                 record.carry_on(cycle)  # This is the likelier release of the two.
+                cycle.release_sign_s = record.now_s
                 self._release(cycle, manoeuvre.releasing_s)
                 return
         if record.said_off_s is not None and record.now_s - record.said_off_s < _SAME_MANOEUVRE_S:

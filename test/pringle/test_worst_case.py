@@ -84,6 +84,12 @@ def test_a_likelier_release_replaces_a_false_one(theatre):
     assert (state.cycle, state.last_clamp_s, state.provisional) == (1, pytest.approx(520, abs=3), False)
 
 
+def test_reperfusion_counts_from_the_release_that_replaced_a_false_one(theatre):
+    state = theatre.see(RELEASE, 6, RESECT, 80, RELEASE, 12, PREPARE, 250, KNOT, 15)
+    (alert,) = [alert for alert in state.active_alerts if alert.kind is Kind.REPERFUSION_SHORT]
+    assert alert.concern.text.startswith("Reperfusion lasted 4:07")
+
+
 def test_resection_belies_an_early_release_in_a_team_that_pauses(theatre):
     theatre.see(RELEASE, 10, PREPARE, 320, KNOT, 15, RESECT, 100)
     state = theatre.see(RELEASE, 6, RESECT, 130)
