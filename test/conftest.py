@@ -105,4 +105,5 @@ def rig(ros, loaded, camera, tmp_path):
     rig = Rig(tmp_path, camera)
     yield rig
     rig.close()
+    print(rig.log)  # Shown if the test fails.
     assert "Traceback" not in rig.log

@@ -166,6 +166,10 @@ class MonitorNode(Node):
         self._case.model_failed(problem)
 
     def _on_tick(self) -> None:
+        # Fast DDS can lose the trigger of a guard condition (ros2/rmw_fastrtps#895). A replay would then wait
+        # for ever for an answer that is ready, so each tick also collects what the threads have left.
+        self._on_video()
+        self._on_worker()
         if self._subscribing:
             self._camera.follow_publishers()
             self._case.video_problem = self._camera.problem

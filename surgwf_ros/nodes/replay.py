@@ -22,7 +22,8 @@ from surgwf_ros.srv import AnnounceReplay
 _RESEND_S = 0.5
 _POLL_S = 0.25
 _DISCOVERY_S = 6.0  # Fast DDS announces a node every 3 s, and a subscription is seen before a state is heard.
-_GIVE_UP_S = 20.0
+_LONGEST_SILENCE_S = 20.0  # Time enough for launch to respawn the monitor.
+_LONGEST_ANSWER_S = 60.0  # Any model takes less for a frame. Time spent loading one does not count.
 _ALL_FRAMES_HZ = 1000.0
 _MOST_CATCH_UP_S = 0.1  # After waiting for the monitor, frames are not rushed out to make up for more.
 _DRAIN_S = 0.3  # Lets the last messages arrive.
@@ -62,6 +63,9 @@ class ReplayNode(Node):
         }
         return self._state is not None and any((r.node_namespace, r.node_name) in monitors for r in readers)
 
+    def _monitor_loads(self) -> bool:
+        return self._state is not None and self._state.reason == LOADING
+
     def _only_others_listen(self) -> bool:
         monitor = self._state or self.count_publishers(self.resolve_topic_name("workflow_state"))
         return bool(self._publisher.get_subscription_count()) and not monitor
@@ -79,8 +83,7 @@ class ReplayNode(Node):
                     return
                 continue
             unheard_s = time.monotonic()
-            loading = self._state is not None and self._state.reason == LOADING
-            if not loading and unheard_s - started_s > _DISCOVERY_S:
+            if not self._monitor_loads() and unheard_s - started_s > _DISCOVERY_S:
                 self.get_logger().warning(
                     f"waiting for {monitor} to read {topic}; start it, or name its image_topic with --to",
                     once=True,
@@ -120,13 +123,27 @@ class ReplayNode(Node):
 
     def _deliver(self, image: Image) -> None:
         """Announce and send a frame until it is answered. The monitor may have been respawned meanwhile."""
-        started_s = time.monotonic()
-        while time.monotonic() - max(self._heard_s, started_s) <= _GIVE_UP_S:
-            if self._announce(AnnounceReplay.Request(header=image.header)):
-                self._publisher.publish(image)
-                if self.spin_until(lambda: self._state and self._state.header == image.header, _RESEND_S):
-                    return
-        raise InputError(f"the monitor has been silent for {_GIVE_UP_S:.0f} s, so the replay stops")
+        sent_s = waiting_since_s = time.monotonic()
+        while not self._send(image):
+            now_s = time.monotonic()
+            if now_s - max(self._heard_s, sent_s) > _LONGEST_SILENCE_S:
+                raise InputError(
+                    f"the monitor has been silent for {_LONGEST_SILENCE_S:.0f} s, so the replay stops"
+                )
+            if self._monitor_loads():
+                waiting_since_s = now_s
+            if now_s - waiting_since_s > _LONGEST_ANSWER_S:
+                raise InputError(
+                    f"the monitor has not answered a frame for {_LONGEST_ANSWER_S:.0f} s, so the replay stops; "
+                    "see its log and /diagnostics"
+                )
+
+    def _send(self, image: Image) -> bool:
+        """Return whether the frame was answered before it is time to send it again."""
+        if not self._announce(AnnounceReplay.Request(header=image.header)):
+            return False
+        self._publisher.publish(image)
+        return self.spin_until(lambda: self._state and self._state.header == image.header, _RESEND_S)
 
     def _announce(self, request: AnnounceReplay.Request) -> bool:
         reply = self._announcer.call_async(request)

@@ -1,6 +1,7 @@
 """The wiring of /clock and of the worker thread."""
 
 import time
+from contextlib import ExitStack
 
 import pytest
 from rclpy.parameter import Parameter
@@ -9,9 +10,13 @@ from rig import until
 from rosgraph_msgs.msg import Clock
 from surgwf_ros.msg import BlockingAlert, WorkflowState
 
+from surgwf_ros.data.recordings.video import Video
+from surgwf_ros.errors import InputError
 from surgwf_ros.inference.models import Models
 from surgwf_ros.inference.observer import Observer
+from surgwf_ros.nodes import replay
 from surgwf_ros.nodes.monitor import MonitorNode
+from surgwf_ros.nodes.worker import Worker
 
 
 def test_simulated_time_is_honoured_through_pauses_and_leaps(rig):
@@ -50,6 +55,33 @@ def start_monitor(rig):
     rig.executor.remove_node(nodes[0])
     time.sleep(0.2)
     assert nodes[0].close()
+
+
+def test_an_answer_is_published_though_dds_loses_the_call_that_wakes_the_node(
+    rig, start_monitor, monkeypatch
+):
+    create = Worker.__init__
+    monkeypatch.setattr(Worker, "__init__", lambda worker, options, _: create(worker, options, lambda: None))
+    start_monitor()
+    assert rig.answer(rig.publisher()).status == WorkflowState.STATUS_OK
+
+
+def test_a_replay_stops_when_a_living_monitor_leaves_a_frame_unanswered(
+    rig, start_monitor, clip, monkeypatch
+):
+    observe, released = Observer.observe, []
+    monkeypatch.setattr(
+        Observer, "observe", lambda *arguments: until(lambda: released) and observe(*arguments)
+    )
+    monkeypatch.setattr(replay, "_LONGEST_ANSWER_S", 2.0)
+    start_monitor()
+    with ExitStack() as cleanup:
+        node = replay.ReplayNode(namespace=rig.namespace)
+        cleanup.callback(node.destroy_node)
+        cleanup.callback(released.append, True)
+        node.wait(for_monitor=True)
+        with pytest.raises(InputError, match="has not answered a frame for 2 s"):
+            node.play(Video(clip), 0, progress=False)
 
 
 def test_a_model_that_stalls_or_raises_holds_nothing_up(rig, start_monitor, monkeypatch):
