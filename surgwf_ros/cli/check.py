@@ -8,7 +8,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from surgwf_ros.cli.offline import print_tables
-from surgwf_ros.data.check import CaseCheck, check_case, dataset_problems
+from surgwf_ros.data.check import CaseCheck, check_cases, dataset_problems
 from surgwf_ros.data.labels.drafts import MARK
 from surgwf_ros.data.loading import load_dataset
 from surgwf_ros.errors import InputError
@@ -23,7 +23,7 @@ def check(arguments: Namespace) -> None:
         _ = unrecorded.labels  # They have no row in the tables, but a bad one is refused.
     logging.disable(logging.WARNING)  # The findings hold each warning, under its case.
     try:
-        cases = [check_case(case, pictures=not arguments.labels_only) for case in dataset.cases]
+        cases = check_cases(dataset.cases, pictures=not arguments.labels_only)
     finally:
         logging.disable(logging.NOTSET)
     problems = dataset_problems(dataset, cases)

@@ -1,6 +1,6 @@
 """`surgwf check`: how each case of a data set was understood, and what looks wrong."""
 
-from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 
@@ -8,13 +8,10 @@ import numpy as np
 
 from surgwf_ros.data.dataset import Case, Dataset
 from surgwf_ros.data.labels.tracks import LabelT, Reading, Track
-from surgwf_ros.data.recordings.base import Recording
+from surgwf_ros.data.views import SampledViews, expected_palette, sample_views
 from surgwf_ros.errors import InputError
-from surgwf_ros.frames.decode import FrameError
-from surgwf_ros.frames.usability import ViewCheck
-from surgwf_ros.frames.view import find_view
+from surgwf_ros.frames.palette import Palette
 
-_SAMPLE_HZ = 0.5
 _LOW_SHARE = 0.5  # A case with less of it labelled or usable has probably been misread.
 _ADJOINING_S = 1.0  # Across a longer gap, the phase between two others may just be unlabelled.
 _MOST_SHOWN = 5
@@ -34,18 +31,28 @@ class CaseCheck:
     error: str = ""  # Why the case cannot be used at all.
 
 
-def check_case(case: Case, *, pictures: bool) -> CaseCheck:
+def check_cases(cases: Sequence[Case], *, pictures: bool) -> list[CaseCheck]:
+    checked = [_check_case(case, pictures=pictures) for case in cases]
+    palette = expected_palette([views for found, views in checked if views and found.split != "test"])
+    for found, views in checked:
+        if views:
+            _check_views(views, palette, found)
+    return [found for found, _ in checked]
+
+
+def _check_case(case: Case, *, pictures: bool) -> tuple[CaseCheck, SampledViews | None]:
     found = CaseCheck(case.id, case.split)
+    views = None
     try:
         recording = case.open()
         found.duration_s = recording.duration_s
         _check_labels(case, found)
         if pictures:
-            _check_pictures(case, recording, found)
+            views = sample_views(case, recording)
         found.problems += [f"{recording.path}: {problem}" for problem in recording.problems]
     except (InputError, OSError) as error:
         found.error = str(error)
-    return found
+    return found, views
 
 
 def dataset_problems(dataset: Dataset, cases: list[CaseCheck]) -> list[str]:
@@ -130,21 +137,9 @@ def _forbidden_changes(case: Case) -> list[str]:
     ]
 
 
-def _check_pictures(case: Case, recording: Recording, found: CaseCheck) -> None:
-    view_check = ViewCheck()
-    total = 0
-    reasons: Counter[str] = Counter()
-    with recording.progress(f"checking {case.id}") as reached:
-        for time_s, rgb in recording.pictures(_SAMPLE_HZ):
-            reached(time_s)
-            total += 1
-            if isinstance(rgb, FrameError):
-                reasons["the picture cannot be decoded"] += 1
-                continue
-            condition = view_check(find_view(rgb, case.entry.stereo).thumbnail, time_s)
-            if not condition.usable:
-                reasons[condition.value] += 1
-    found.usable = 1 - reasons.total() / total
+def _check_views(views: SampledViews, palette: Palette, found: CaseCheck) -> None:
+    reasons = views.left_out(palette)
+    found.usable = 1 - reasons.total() / views.total
     if found.usable < _LOW_SHARE:
         reason, _ = reasons.most_common(1)[0]
         found.problems.append(f"only {found.usable:.0%} of its pictures are usable; mostly {reason}")

@@ -8,6 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Literal
 
+import numpy as np
 from pydantic import BeforeValidator, Field
 
 from surgwf_ros.data.labels.drafts import check_reviewed
@@ -94,6 +95,9 @@ class Case:
     @property
     def labels(self) -> Labels:
         return self.annotations.labels
+
+    def is_labelled(self, times: np.ndarray) -> np.ndarray:
+        return np.any([track.at(times) != "" for track in self.labels.values()], axis=0)
 
     @property
     def boxes(self) -> Track[Box]:

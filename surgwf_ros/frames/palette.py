@@ -68,3 +68,8 @@ class Palette:
 
     def accepts(self, thumbnail: np.ndarray) -> bool:
         return bool(self._known.any() and self.covers(colour_shares(thumbnail)))
+
+
+EVERY_COLOUR = Palette(
+    np.ones(len(COLOURS))
+)  # Which colours are usable is known only once all cases are read.

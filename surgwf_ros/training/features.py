@@ -15,7 +15,7 @@ import numpy as np
 from surgwf_ros.data.dataset import Case
 from surgwf_ros.errors import InputError
 from surgwf_ros.frames.decode import FrameError
-from surgwf_ros.frames.palette import COLOURS, Palette, colour_shares
+from surgwf_ros.frames.palette import EVERY_COLOUR, Palette, colour_shares
 from surgwf_ros.frames.usability import Condition
 from surgwf_ros.inference.features import FeatureExtractor, FrameFeatures
 from surgwf_ros.runtimes.encoding import FrameEncoder
@@ -28,8 +28,6 @@ _VIEW_BOX = slice(0, 4)
 _SOURCE_SIZE = slice(4, 6)
 _IS_GREY = 6
 _IS_NOT_RED = 7
-# Which colours are usable is known only once all cases are read.
-_EVERY_COLOUR = Palette(np.ones(len(COLOURS)))
 
 
 class Rows:
@@ -133,7 +131,7 @@ class FeatureCache:
         return CaseFeatures(case, folder, self._unnamed_files.get(folder, {}))
 
     def fill(self, case: Case, encoder: FrameEncoder) -> None:
-        self.store(case, FeatureExtractor({self._key: encoder}, case.entry.stereo, [_EVERY_COLOUR]))
+        self.store(case, FeatureExtractor({self._key: encoder}, case.entry.stereo, [EVERY_COLOUR]))
 
     def store(self, case: Case, extractor: FeatureExtractor, on_frame: FrameCallback | None = None) -> None:
         """Encode a case with an extractor that has one encoder. Call `on_frame` for each frame that is kept."""

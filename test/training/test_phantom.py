@@ -188,3 +188,15 @@ def test_another_procedure_is_refused_though_each_of_its_frames_would_pass(phant
 def test_a_region_box_that_nothing_would_use_is_refused(phantom):
     with pytest.raises(InputError, match="region_box is only for"):
         Pipeline(Options(model=str(phantom), region_box="0,0,0.5,0.5"))
+
+
+def test_check_calls_a_phantom_usable_where_training_would(tmp_path, capsys):
+    dataset = write_dataset(tmp_path)
+    for frame in range(FRAMES):
+        cv2.imwrite(
+            str(tmp_path / f"3/{frame}.png"), picture(frame, 3)[..., [1, 0, 2]]
+        )  # Blue, and not learned.
+    surgwf("check", dataset, "--json")
+    cases = json.loads(capsys.readouterr().out)["cases"]
+    assert [case["usable"] for case in cases] == [1, 1, 1, 0]
+    assert [len(case["problems"]) for case in cases] == [0, 0, 0, 1]
