@@ -102,6 +102,16 @@ def test_the_mark_survives_a_spreadsheet_and_goes_only_with_its_last_row(analyse
         assert not read_labels(save(tmp_path / "a.csv", reviewed), None).draft
 
 
+def test_a_timeline_is_a_draft_too(analysed, tmp_path):
+    rows = read_csv(analysed / "change" / "timeline.csv")
+    assert (
+        "delete the column `cumulative_s`"
+        in read_labels(save(tmp_path / "a.csv", rows, delimiter=";"), None).draft
+    )
+    reviewed = [{key: cell for key, cell in row.items() if key != "cumulative_s"} for row in rows]
+    assert not read_labels(save(tmp_path / "a.csv", reviewed), None).draft
+
+
 @pytest.mark.parametrize("command", ["train", "evaluate", "calibrate", "fit-forecast"])
 def test_no_command_takes_a_draft_for_the_truth_unasked(command, analysed, videos, loaded, tmp_path):
     split = "test" if command == "evaluate" else "val"

@@ -8,6 +8,7 @@ from rosbags.rosbag2 import Reader
 from support import ROOT, read_csv, surgwf
 from theatre import FINISH, KNOT, PREPARE, RELEASE, RESECT, Theatre, later
 
+from surgwf_ros.data.labels.resolve import read_labels
 from surgwf_ros.errors import InputError
 from surgwf_ros.evaluation.predictions import read_results
 
@@ -61,6 +62,7 @@ def test_a_journal_gives_the_alerts_the_limits_and_the_phases(reported):
     limits = columns(reported / "limits.csv", "limit", "time_s", "value_s")
     assert [row[1:] for row in limits if row[0] == "clamp_limit_s"] == [("0.0", "900.0"), ("320.0", "600.0")]
     assert columns(reported / "phases.csv", "start_s", "end_s", "label")[1] == ("21.0", "36.0", "closes")
+    assert read_labels(reported / "phases.csv", None).draft
 
 
 def test_the_case_name_stays_text_and_nothing_is_overwritten_unasked(reported):

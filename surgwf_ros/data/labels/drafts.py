@@ -16,12 +16,15 @@ MARK = "model-labelled"
 CHECK_COLUMN = "check"  # It names the stretches most worth checking.
 # "(2) 4:10 to 4:25: ...", where 2 is its rank. A cell may hold several.
 _NOTE = re.compile(r"\((\d\d?)\) [\d:]+ to .*?(?=\(\d\d?\) [\d:]+ to |$)")
+_TIMELINE_COLUMN = "cumulative_s"  # A timeline.csv has no mark, but only the monitor writes this column.
 _SPELLINGS = (fold(MARK), fold("model-labeled"))  # A spelling checker may offer the second.
 
 
 def note_draft(labels: RawLabels, table: Table) -> None:
     """Note in `labels` whether any row still has the mark, in whichever column, and what is worth checking."""
     spare = [*table.all(Role.OTHER), *table.all(Role.SURPLUS)]
+    if any(fold(column.title) == fold(_TIMELINE_COLUMN) for column in table.columns):
+        labels.draft = f"{table.path} is a {MARK} timeline; once you have reviewed it, delete the column `{_TIMELINE_COLUMN}`"
     for column in spare:
         marks = {value for value in column.values if fold(value).startswith(_SPELLINGS)}
         if not marks:

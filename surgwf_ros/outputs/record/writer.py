@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from surgwf_ros.data.labels.drafts import MARK
 from surgwf_ros.outputs.csv_tables import Cells, as_text, number_cell, table_writer
 from surgwf_ros.outputs.files import check_free
 from surgwf_ros.outputs.record.history import CaseHistory
@@ -26,7 +27,7 @@ _COLUMNS = {
         "limit_s",
     ),
     "alerts.csv": ("id", "kind", "priority", "onset_s", "acknowledged_s", "end_s", "answer", "cycle", "text"),
-    "phases.csv": ("level", "start_s", "end_s", "label"),
+    "phases.csv": ("level", "start_s", "end_s", "label", "source"),
     "limits.csv": ("time_s", "limit", "value_s"),
 }
 FILES = ("report.html", *_COLUMNS)
@@ -120,6 +121,7 @@ def _label_rows(history: CaseHistory) -> Iterator[Cells]:
                 "start_s": _seconds(segment.start_s),
                 "end_s": _seconds(segment.end_s),
                 "label": as_text(segment.label),
+                "source": MARK,
             }
 
 
