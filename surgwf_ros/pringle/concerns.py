@@ -1,4 +1,7 @@
-"""The conditions that call for an alert, and their wording."""
+"""The conditions that call for an alert, and their wording.
+
+An alert keeps its text until it is announced again, so a time in it is worded to stay true as the clock runs.
+"""
 
 from surgwf_ros.pringle.alerts import Concern, Kind, Priority
 from surgwf_ros.pringle.doubts import Cause
@@ -28,7 +31,7 @@ def concerns(record: CaseRecord, limits: Limits, liver: LiverWatch) -> dict[Kind
     if record.running or record.release_doubt:
         found |= _of_cycle(record, record.cycles[-1], limits, liver)
     if record.cumulative_s >= limits.cumulative_limit_s:
-        text = f"Clamped for {minutes(record.cumulative_s)} in all; the limit is {minutes(limits.cumulative_limit_s)}."
+        text = f"Clamped for at least {minutes(record.cumulative_s)} in all; the limit is {minutes(limits.cumulative_limit_s)}."
         priority = Priority.HIGH if record.running else Priority.MEDIUM
         found[Kind.CUMULATIVE_EXCEEDED] = Concern(priority, text, repeats=bool(record.running))
     if question := _question(record, limits, limit_announced=Kind.CLAMP_TIME_EXCEEDED in found):
@@ -47,7 +50,7 @@ def _of_cycle(record: CaseRecord, cycle: Cycle, limits: Limits, liver: LiverWatc
     number = len(record.cycles)
     elapsed_s = cycle.duration(record.now_s)
     if elapsed_s >= limits.warning_at_s:
-        text = f"Clamped for {minutes(elapsed_s)}; the limit is {minutes(limits.clamp_limit_s)}."
+        text = f"Clamped for at least {minutes(elapsed_s)}; the limit is {minutes(limits.clamp_limit_s)}."
         if elapsed_s >= limits.clamp_limit_s:
             found[Kind.CLAMP_TIME_EXCEEDED] = Concern(Priority.HIGH, text, number, repeats=True)
         else:
@@ -81,7 +84,7 @@ def _question(record: CaseRecord, limits: Limits, *, limit_announced: bool) -> C
     if doubt.on_since_s is None:
         return Concern(Priority.MEDIUM, text, doubt.id)
     worst_s = record.now_s - doubt.on_since_s
-    text += f" It may have been for {minutes(worst_s)}; the limit is {minutes(limits.clamp_limit_s)}."
+    text += f" It may have been for {minutes(worst_s)} or more; the limit is {minutes(limits.clamp_limit_s)}."
     if worst_s >= limits.clamp_limit_s and not limit_announced:
         return Concern(Priority.HIGH, text, doubt.id, repeats=True)
     return Concern(Priority.MEDIUM, text, doubt.id)
