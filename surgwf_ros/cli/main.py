@@ -25,10 +25,14 @@ _ROS_MODULES = (
 )
 
 
+def _ignore(*_: object) -> None:
+    """Unlike SIG_IGN, this draws no traceback for a signal that has already arrived."""
+
+
 def _interrupt(*_: object) -> None:
     # Launch follows a terminal's SIGINT with its own, which must not break the clean-up.
     for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, signal.SIG_IGN)
+        signal.signal(number, _ignore)
     raise KeyboardInterrupt
 
 
@@ -74,7 +78,7 @@ def main() -> None:
         problem = _missing(error)
     except (KeyboardInterrupt, ImportError) as error:
         # A compiled module turns an interrupt during its import into an ImportError.
-        if isinstance(error, ImportError) and signal.getsignal(signal.SIGINT) != signal.SIG_IGN:
+        if isinstance(error, ImportError) and signal.getsignal(signal.SIGINT) is not _ignore:
             raise
         if arguments.run in _RUN_UNTIL_STOPPED:
             return

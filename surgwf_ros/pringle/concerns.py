@@ -31,7 +31,8 @@ def concerns(record: CaseRecord, limits: Limits, liver: LiverWatch) -> dict[Kind
     if record.running or record.release_doubt:
         found |= _of_cycle(record, record.cycles[-1], limits, liver)
     if record.cumulative_s >= limits.cumulative_limit_s:
-        text = f"Clamped for at least {minutes(record.cumulative_s)} in all; the limit is {minutes(limits.cumulative_limit_s)}."
+        total = minutes(record.cumulative_s)
+        text = f"Clamped for at least {total} in all; the limit is {minutes(limits.cumulative_limit_s)}."
         priority = Priority.HIGH if record.running else Priority.MEDIUM
         found[Kind.CUMULATIVE_EXCEEDED] = Concern(priority, text, repeats=bool(record.running))
     if question := _question(record, limits, limit_announced=Kind.CLAMP_TIME_EXCEEDED in found):

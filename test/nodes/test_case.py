@@ -120,6 +120,14 @@ def test_a_signal_while_loading_or_inferring_exits_cleanly(rig, number):
     assert rig.stop(inferring, number) == 0
 
 
+def test_two_signals_at_once_exit_cleanly(rig):
+    monitor = rig.monitor()
+    for number in (signal.SIGSTOP, signal.SIGINT, signal.SIGTERM, signal.SIGCONT):
+        monitor.send_signal(number)
+    assert monitor.wait(20) == 0
+    assert "Traceback" not in rig.log
+
+
 @pytest.mark.parametrize(
     ("parameter", "cause"),
     [

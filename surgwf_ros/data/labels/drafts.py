@@ -24,7 +24,8 @@ def note_draft(labels: RawLabels, table: Table) -> None:
     """Note in `labels` whether any row still has the mark, in whichever column, and what is worth checking."""
     spare = [*table.all(Role.OTHER), *table.all(Role.SURPLUS)]
     if any(fold(column.title) == fold(_TIMELINE_COLUMN) for column in table.columns):
-        labels.draft = f"{table.path} is a {MARK} timeline; once you have reviewed it, delete the column `{_TIMELINE_COLUMN}`"
+        remedy = f"once you have reviewed it, delete the column `{_TIMELINE_COLUMN}`"
+        labels.draft = f"{table.path} is a {MARK} timeline; {remedy}"
     for column in spare:
         marks = {value for value in column.values if fold(value).startswith(_SPELLINGS)}
         if not marks:
