@@ -7,6 +7,8 @@ import platformdirs
 
 from surgwf_ros.errors import InputError
 
+FEATURE_CACHE_GB = 10.0  # What the feature cache is cut back to by default.
+
 
 @cache
 def share() -> Path:

@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from surgwf_ros.resources import FEATURE_CACHE_GB
+
 
 def _at_least_zero(text: str) -> float:
     if not 0 <= (value := float(text)) < math.inf:
@@ -228,7 +230,11 @@ def _training(add: Any) -> None:
     )
     train.add_argument("--embed-encoder", action="store_true", help="make a bundle that needs no network")
     train.add_argument(
-        "--cache-gb", type=_at_least_zero, default=10.0, metavar="N", help="the feature cache's bound (10)"
+        "--cache-gb",
+        type=_at_least_zero,
+        default=FEATURE_CACHE_GB,
+        metavar="N",
+        help="the feature cache's bound (%(default)g)",
     )
     _device(train)
     _cluster(train)

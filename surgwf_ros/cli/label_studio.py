@@ -4,7 +4,6 @@ from argparse import Namespace
 from pathlib import Path
 
 from surgwf_ros.data.labels.resolve import read_recording_labels, resolve
-from surgwf_ros.data.labels.tracks import Hints
 from surgwf_ros.data.recordings.open import open_recording
 from surgwf_ros.errors import InputError
 from surgwf_ros.ontology import fold, load_ontology
@@ -28,8 +27,7 @@ def label_studio(arguments: Namespace) -> None:
     own = [str(file.relative_to(arguments.out)) for file in (files.task, files.video)]
     check_free(arguments.out, own, overwrite=arguments.overwrite)
     recording = open_recording(parts, topic=arguments.topic, fps=arguments.fps)
-    hints = Hints(arguments.fps, path.name, name, tuple(part.name for part in arguments.then))
-    label_files = read_recording_labels(arguments.labels, recording, hints)
+    label_files = read_recording_labels(arguments.labels, recording, parts, case_id=name, fps=arguments.fps)
     labels = resolve(label_files, ontology, duration_s=recording.duration_s)
     if label_files and not any(labels.get(level) for level in ontology.levels):
         raise InputError(

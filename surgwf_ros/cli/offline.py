@@ -36,7 +36,6 @@ def print_tables(tables: Iterable[Table]) -> None:
 def analyze(arguments: Namespace) -> None:
     from surgwf_ros.data.labels.drafts import warn_of_drafts
     from surgwf_ros.data.labels.resolve import read_recording_labels, resolve
-    from surgwf_ros.data.labels.tracks import Hints
     from surgwf_ros.data.recordings.open import open_recording
     from surgwf_ros.evaluation import analyze as analysis
 
@@ -49,8 +48,7 @@ def analyze(arguments: Namespace) -> None:
     check_free(arguments.out, RESULT_NAMES, overwrite=arguments.overwrite)
     recording = open_recording(parts, topic=arguments.topic, fps=arguments.fps)
     pipeline = analysis_pipeline(settings(Options, arguments), extras)
-    hints = Hints(arguments.fps, recording.path.name, later_parts=tuple(path.name for path in arguments.then))
-    files = read_recording_labels(arguments.labels or (), recording, hints)
+    files = read_recording_labels(arguments.labels or (), recording, parts, fps=arguments.fps)
     truth = resolve(files, pipeline.models.ontology, duration_s=recording.duration_s if files else 0.0)
     truth_is_draft = warn_of_drafts(files)
     timeline = analysis.analyze(

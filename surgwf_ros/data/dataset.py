@@ -111,8 +111,14 @@ class Case:
     @cached_property
     def annotations(self) -> Annotations:
         recording = self.open()
-        hints = Hints(self.entry.fps, self.path.name, self.id, tuple(path.name for path in self.paths[1:]))
-        files = read_recording_labels(self.label_paths, recording, hints, self.entry.first_frame)
+        files = read_recording_labels(
+            self.label_paths,
+            recording,
+            self.paths,
+            case_id=self.id,
+            fps=self.entry.fps,
+            first_frame=self.entry.first_frame,
+        )
         check_reviewed(files, self.id, allow_drafts=self._allow_drafts)
         annotations = resolve_annotations(
             files, self.ontology, duration_s=recording.duration_s, first_label=self.entry.first_label

@@ -18,12 +18,11 @@ from surgwf_ros.errors import InputError
 from surgwf_ros.evaluation.analyze import analyze
 from surgwf_ros.inference.pipeline import Options, Pipeline
 from surgwf_ros.outputs.cases_table import CaseSummary, summarise, write_cases_table
-from surgwf_ros.outputs.files import check_free, check_not_replaced
+from surgwf_ros.outputs.files import PROGRESS, check_free, check_not_replaced
 from surgwf_ros.outputs.results import RESULT_NAMES, Extras
 
 log = logging.getLogger(__name__)
 TABLE = "cases.csv"
-_PROGRESS = "progress.json"
 
 
 class _Progress(BaseModel):
@@ -57,7 +56,7 @@ def analyze_archive(
 ) -> list[CaseSummary]:
     """Skip what an earlier run of the same job finished, and carry on past a recording that fails."""
     path_of = dict(zip(_folder_names(paths), paths, strict=True))
-    resuming = any((out / name / _PROGRESS).exists() for name in path_of)
+    resuming = any((out / name / PROGRESS).exists() for name in path_of)
     check_free(out, [TABLE, "timeline.csv"], overwrite=overwrite or resuming)
     check_not_replaced(paths, [out / name / result for name in path_of for result in RESULT_NAMES])
     summaries: dict[str, CaseSummary] = {}
@@ -146,7 +145,7 @@ def _job(pipeline: Pipeline, path: Path, arguments: object) -> str:
 
 def _read_progress(folder: Path) -> _Progress | None:
     try:
-        return _Progress.model_validate_json((folder / _PROGRESS).read_bytes())
+        return _Progress.model_validate_json((folder / PROGRESS).read_bytes())
     except (FileNotFoundError, ValueError):
         return None
 
@@ -164,9 +163,9 @@ def _run(pipeline: Pipeline, task: _Task) -> CaseSummary:
     recording = open_recording(task.path, topic=task.topic, fps=task.fps)
     folder = task.folder
     folder.mkdir(parents=True, exist_ok=True)
-    (folder / _PROGRESS).write_text(_Progress(job=task.job).model_dump_json(), encoding="utf-8")
+    (folder / PROGRESS).write_text(_Progress(job=task.job).model_dump_json(), encoding="utf-8")
     summary = summarise(folder.name, recording, analyze(pipeline, recording, folder, task.extras))
-    (folder / _PROGRESS).write_text(_done(task, summary).model_dump_json(), encoding="utf-8")
+    (folder / PROGRESS).write_text(_done(task, summary).model_dump_json(), encoding="utf-8")
     return summary
 
 

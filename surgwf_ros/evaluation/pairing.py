@@ -6,6 +6,7 @@ from pathlib import Path
 from surgwf_ros.data.recordings.open import is_bag
 from surgwf_ros.errors import InputError
 from surgwf_ros.evaluation.predictions import read_bag_cases
+from surgwf_ros.outputs.files import PROGRESS
 from surgwf_ros.outputs.timeline import Timeline
 
 Prediction = Path | Timeline  # The cases of a bag are read together.
@@ -43,7 +44,7 @@ def _one_case(path: Path) -> Path | None:
 
 def _cases_in(folder: Path) -> dict[str, Path]:
     cases: dict[str, Path] = {}
-    is_archive = any(folder.glob("*/progress.json"))  # The files beside its folders are tables across cases.
+    is_archive = any(folder.glob(f"*/{PROGRESS}"))  # The files beside its folders are tables across cases.
     for path in sorted(folder.glob("[!.~]*")):  # Not hidden files, nor a spreadsheet's lock files.
         case = None if is_archive and path.is_file() else _one_case(path)
         if case and (case.suffix.lower() in _LABEL_SUFFIXES or is_bag(case)):

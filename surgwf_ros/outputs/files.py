@@ -7,6 +7,7 @@ from pathlib import Path
 from surgwf_ros.errors import InputError
 from surgwf_ros.outputs.checksum import check_unedited, is_edited
 
+PROGRESS = "progress.json"  # In each recording's folder of an archive's results.
 DRAFT = "labels.csv"  # The one result that people edit. Once they have, it is never replaced or removed.
 
 

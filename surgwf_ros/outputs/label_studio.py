@@ -16,7 +16,7 @@ from surgwf_ros.data.labels.drafts import MARK
 from surgwf_ros.data.labels.resolve import LONGEST_PAUSE_S, Labels
 from surgwf_ros.data.labels.tools.label_studio import CASE_FIELD, EXACT_TIMES_FIELD
 from surgwf_ros.data.labels.tracks import TOUCHING_S, UNLABELLED, Segment, Track, flatten
-from surgwf_ros.data.recordings.base import Recording
+from surgwf_ros.data.recordings.base import TIME_DECIMALS, Recording
 from surgwf_ros.data.recordings.video import VideoWriter
 from surgwf_ros.errors import InputError
 from surgwf_ros.frames.decode import FrameError
@@ -30,7 +30,6 @@ CONFIG = "config.xml"
 TASKS = "tasks"  # Label Studio serves only from a folder below its document root.
 _PAUSE = "idle"
 _TALLEST_VIDEO = 540  # Enough to see instruments, and quick to write and to seek in.
-_TIME_DECIMALS = 5
 _TIMELINE_PIXELS = 240  # Each segment has a row, and this shows about ten.
 
 
@@ -120,7 +119,7 @@ def _with_pauses(labels: Labels) -> Track[str]:
 
 
 def _edge(time_s: float) -> float:
-    return round(time_s, _TIME_DECIMALS)
+    return round(time_s, TIME_DECIMALS)
 
 
 def _frames_of_edges(tracks: Labels, rate_hz: float) -> dict[float, int]:

@@ -35,7 +35,7 @@ class _EncodingTask(NamedTuple):
 
 
 def fill_here(cache: FeatureCache, cases: Sequence[Case], encoder: Encoder, backend: Backend) -> None:
-    if missing := [case for case in cases if not cache.folder(case).exists()]:
+    if missing := cache.missing(cases):
         compiled = compile_checked(backend, encoder)
         for case in missing:
             progress.info("encoding case %s", case.id)
@@ -46,10 +46,11 @@ def fill_on_cluster(
     cache: FeatureCache, cases: Sequence[Case], encoder: Encoder, *, device: str, cluster: str, scratch: Path
 ) -> None:
     """Let the workers write into the cache. Each chooses its own GPU or CPU if `device` is `auto`."""
+    missing = cache.missing(cases)
+    if not missing:
+        return
     weights = scratch / f"encoder-{encoder.digest()}.safetensors"  # Workers remember it by its name.
-    missing = [case for case in cases if not cache.folder(case).exists()]
-    if missing:
-        save_file(dict(to_arrays(encoder)), weights)
+    save_file(dict(to_arrays(encoder)), weights)
     tasks = [
         _EncodingTask(cache, _with_absolute_paths(case), encoder.spec, weights, device) for case in missing
     ]

@@ -5,7 +5,7 @@ import json
 import os
 import tempfile
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -124,6 +124,9 @@ class FeatureCache:
         stamps = [(file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in files]
         identity = (self._key, case.fingerprint, stamps, case.timing, case.entry.topic, case.entry.stereo)
         return self._root / hashlib.sha256(repr(identity).encode()).hexdigest()[:32]
+
+    def missing(self, cases: Sequence[Case]) -> list[Case]:
+        return [case for case in cases if not self.folder(case).exists()]
 
     def load(self, case: Case) -> CaseFeatures:
         folder = self.folder(case)

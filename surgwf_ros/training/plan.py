@@ -12,6 +12,7 @@ from surgwf_ros.bundles.manifest import BlockingSpec, Manifest, Provenance
 from surgwf_ros.data.dataset import Case, Dataset
 from surgwf_ros.errors import InputError
 from surgwf_ros.networks.encoder import complete_spec
+from surgwf_ros.resources import FEATURE_CACHE_GB
 from surgwf_ros.runtimes.backends import Backend
 from surgwf_ros.training.corpus import Corpus
 from surgwf_ros.training.features import CaseFeatures
@@ -43,7 +44,7 @@ class Job:
     embed_encoder: bool = False
     procedure: str = ""
     cluster: str = ""  # Where to encode, if not in this process.
-    cache_gb: float = 10.0  # What the feature cache is cut back to.
+    cache_gb: float = FEATURE_CACHE_GB
 
 
 def _has_both_classes(labels: np.ndarray) -> bool:

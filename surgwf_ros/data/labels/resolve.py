@@ -59,9 +59,16 @@ def read_labels(path: Path, fps: float | None, recording: str = "") -> RawLabels
 
 
 def read_recording_labels(
-    paths: Sequence[Path], recording: Recording, hints: Hints, first_frame: int | None = None
+    paths: Sequence[Path],
+    recording: Recording,
+    parts: Sequence[Path],
+    *,
+    case_id: str = "",
+    fps: float | None = None,
+    first_frame: int | None = None,
 ) -> list[RawLabels]:
-    """Read the files of one recording, with their frame numbers matched to each other and to it."""
+    """Read the files of the recording made of `parts`, with their frame numbers matched to each other and to it."""
+    hints = Hints(fps, recording.path.name, case_id, tuple(part.name for part in parts[1:]))
     files = [read_file(path, hints) for path in paths]
     pictures = numbered_folder(recording) if any(raw.frames for raw in files) else None
     return align_frames(files, first_frame=first_frame, pictures=pictures)
