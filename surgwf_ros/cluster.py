@@ -3,8 +3,10 @@
 import logging
 import threading
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from queue import Empty, SimpleQueue
 from typing import Any, TypeVar
 
 from surgwf_ros.errors import InputError
@@ -16,6 +18,7 @@ Result = TypeVar("Result")
 
 _MOST_LOCAL_WORKERS = 256  # This catches a port number typed in place of an address.
 _CONNECT_TIMEOUT_S = 10
+_LOOK_FOR_WORKERS_S = 5.0
 _ONE_TASK_A_PROCESS = threading.Lock()  # A task uses all its process's cores, and may keep a model there.
 
 
@@ -29,22 +32,56 @@ def run_on_cluster(
     if not tasks:
         return
     with _connect(cluster) as client:
-        from distributed import KilledWorker, as_completed
+        try:
+            yield from _run(client, function, tasks)
+        except (CancelledError, OSError):
+            raise InputError(
+                f"--cluster: the scheduler at {cluster} was lost; run the same command again to resume"
+            ) from None
 
-        futures = client.map(_work, [function] * len(tasks), [_Opaque(task) for task in tasks], pure=False)
-        task_of = dict(zip(futures, tasks, strict=True))
-        suspects = []
-        for future in as_completed(futures, loop=client.loop):
-            try:
-                yield task_of[future], future.result()
-            except KilledWorker:
-                suspects.append(task_of[future])
-        # Dask also blames the tasks that were waiting on a worker that died, so each gets a try alone.
-        for task in suspects:
-            try:
-                yield task, client.submit(_work, function, _Opaque(task), pure=False).result()
-            except KilledWorker:
-                yield task, InputError("every worker that took it died; they may need more memory")
+
+def _run(
+    client: Any, function: Callable[[Task], Result], tasks: Sequence[Task]
+) -> Iterator[tuple[Task, Result | InputError]]:
+    from distributed import KilledWorker
+
+    futures = client.map(_work, [function] * len(tasks), [_Opaque(task) for task in tasks], pure=False)
+    task_of = dict(zip(futures, tasks, strict=True))
+    suspects = []
+    for future in _as_they_end(client, futures):
+        try:
+            yield task_of[future], future.result()
+        except KilledWorker:
+            suspects.append(task_of[future])
+    # Dask also blames the tasks that were waiting on a worker that died, so each gets a try alone.
+    for task in suspects:
+        (future,) = _as_they_end(client, [client.submit(_work, function, _Opaque(task), pure=False)])
+        try:
+            yield task, future.result()
+        except KilledWorker:
+            yield task, InputError("every worker that took it died; they may need more memory")
+
+
+def _as_they_end(client: Any, futures: Sequence[Any]) -> Iterator[Any]:
+    """Wait as long as it takes, since a queue such as Slurm's may send more workers. Say when there are none."""
+    ended: SimpleQueue[Any] = SimpleQueue()
+    for future in futures:
+        future.add_done_callback(ended.put)
+    left = len(futures)
+    had_workers = True
+    while left:
+        try:
+            future = ended.get(timeout=_LOOK_FOR_WORKERS_S)
+        except Empty:
+            has_workers = bool(client.scheduler_info().get("workers"))
+            if had_workers and not has_workers:
+                log.warning(
+                    "the cluster has no workers, so this waits for one; if you interrupt it, it can resume"
+                )
+            had_workers = has_workers
+            continue
+        left -= 1
+        yield future
 
 
 class _Opaque:
@@ -83,8 +120,6 @@ def _connect(cluster: str) -> Iterator[Any]:
             client = stack.enter_context(Client(**where, timeout=_CONNECT_TIMEOUT_S, set_as_default=False))
         except (OSError, ValueError, TypeError) as error:
             raise InputError(f"--cluster: no Dask scheduler answers at {cluster} ({error})") from None
-        if not client.nthreads():
-            log.info("the cluster has no workers yet, so this waits for one")
         yield client
 
 

@@ -3,6 +3,7 @@
 import os
 import shutil
 import subprocess
+import sys
 import time
 
 import dask.config
@@ -12,7 +13,7 @@ import pytest
 from support import SURGWF, read_csv, surgwf, write_excerpt
 
 from surgwf_ros.cluster import run_on_cluster
-from surgwf_ros.errors import InputError
+from surgwf_ros.errors import BAD_INPUT, InputError
 
 
 def test_two_workers_give_one_process_s_results_though_one_is_killed(loaded, camera, tmp_path):
@@ -62,3 +63,22 @@ def test_a_task_that_kills_every_worker_fails_alone():
 def test_a_mistyped_cluster_is_refused(cluster, message):
     with pytest.raises(InputError, match=message):
         list(run_on_cluster(cluster, abs, [1]))
+
+
+def test_a_cluster_with_no_workers_is_named_and_a_lost_scheduler_is_one_line(loaded, clip, tmp_path):
+    address = tmp_path / "scheduler.json"
+    loopback = ["--host", "127.0.0.1", "--port", "0", "--dashboard-address", "127.0.0.1:0", "--no-dashboard"]
+    with subprocess.Popen(
+        [sys.executable, "-m", "dask", "scheduler", *loopback, "--scheduler-file", address]
+    ) as scheduler:
+        try:
+            while not address.exists() and scheduler.poll() is None:
+                time.sleep(0.05)
+            words = ["analyze", clip, "--out", tmp_path / "out", "--cluster", address]
+            command = subprocess.Popen([*SURGWF, *words], stderr=subprocess.PIPE, text=True)
+            assert any("has no workers" in line for line in command.stderr)
+        finally:
+            scheduler.kill()
+    _, rest = command.communicate(timeout=60)
+    assert command.returncode == BAD_INPUT
+    assert rest.endswith(f"the scheduler at {address} was lost; run the same command again to resume\n")
