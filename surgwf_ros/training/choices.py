@@ -14,6 +14,7 @@ log = logging.getLogger(__name__)
 
 _STANDARD_ERRORS = 2  # The gain that an option must show to be clearly better, since a few cases are noisy.
 _LEAST_FILTER_GAIN = 0.02  # In HeldOutCase.score. For less, the preset's steadier labels are worth more.
+_MOST_GATE_ERRORS = 0.8  # For each frame of a pause. A gate that never closes makes one error for each.
 _LEAST_PHASE_CASES = 3  # Phases drive the clamp's clock, so one or two cases may not change their filter.
 
 
@@ -89,8 +90,8 @@ def _choose_filter(
 
 
 def _gate_helps(cases: Sequence[HeldOutCase], manifest: Manifest) -> bool:
-    """Say whether the gate is right as often as calling every frame effective. With no pause to test on, trust it."""
+    """Say whether the gate clearly beats calling every frame effective. With no pause to test on, trust it."""
     tracks = [case.track("gate", 0.0, manifest) for case in cases]
     pauses = sum(np.sum(truth == 0) for truth, _ in tracks)
     errors = sum(np.sum(truth != predicted) for truth, predicted in tracks)
-    return bool(pauses == 0 or errors <= pauses)
+    return bool(pauses == 0 or errors <= _MOST_GATE_ERRORS * pauses)

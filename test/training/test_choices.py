@@ -33,6 +33,23 @@ def test_a_filter_that_does_not_suit_the_probe_does_not_hand_the_evidence_to_the
     assert chosen.filters.keys() == {"phase", "path"}
 
 
+class GateFinds(ProbeNeedsQuickFilter):
+    """A held-out case with ten frames of pause, of which the gate finds some."""
+
+    def __init__(self, found):
+        self.found = found
+
+    def track(self, *_):
+        frames = np.arange(100)
+        return frames >= 10, frames >= self.found
+
+
+@pytest.mark.parametrize(("found", "kept"), [(0, False), (1, False), (5, True)])
+def test_a_gate_that_hardly_ever_closes_is_dropped(found, kept):
+    chosen = choose_parts([GateFinds(found)] * 3, load_bundle().manifest, load_preset("default").recipe)
+    assert chosen.gated == kept
+
+
 def test_a_sure_filter_that_is_mostly_wrong_gets_a_low_confidence():
     answers = HeldOutAnswers()
     for case in "abcd":
