@@ -3,8 +3,6 @@
 from functools import cache
 from pathlib import Path
 
-import platformdirs
-
 from surgwf_ros.errors import InputError
 
 FEATURE_CACHE_GB = 10.0  # What the feature cache is cut back to by default.
@@ -31,6 +29,8 @@ def shipped_or_path(kind: str, name: str, base: Path = Path()) -> Path:
 
 def cache_dir(kind: str) -> Path:
     """Return a folder for files that can be made again."""
+    import platformdirs  # The command line needs this module even to say that dependencies are missing.
+
     folder = platformdirs.user_cache_path("surgwf") / kind
     folder.mkdir(parents=True, exist_ok=True)
     return folder
