@@ -5,6 +5,7 @@ from argparse import Namespace
 from surgwf_ros.bundles.bundle import Bundle, check_target, load_bundle
 from surgwf_ros.cli.options import settings
 from surgwf_ros.errors import InputError
+from surgwf_ros.process import importing
 from surgwf_ros.training.findings import describe_findings
 
 # These bounds catch typing errors before they fill a disk.
@@ -62,8 +63,9 @@ def train(arguments: Namespace) -> None:
         _ = unrecorded.labels
     source = load_bundle(arguments.source) if arguments.source else None
 
-    from surgwf_ros.training.plan import Job
-    from surgwf_ros.training.train import Training
+    with importing():
+        from surgwf_ros.training.plan import Job
+        from surgwf_ros.training.train import Training
 
     backend = Backend.choose(arguments.device, offline=True)
     job = Job(
@@ -85,9 +87,9 @@ def train(arguments: Namespace) -> None:
 
 def import_pmnet(arguments: Namespace) -> None:
     check_target(arguments.out, overwrite=arguments.overwrite)
-    from surgwf_ros.training import import_pmnet as importing
+    from surgwf_ros.training.import_pmnet import import_pmnet as convert
 
-    _announce(importing.import_pmnet(arguments.checkpoint, arguments.out))
+    _announce(convert(arguments.checkpoint, arguments.out))
 
 
 def calibrate(arguments: Namespace) -> None:

@@ -14,10 +14,9 @@ from surgwf_ros.inference.features import FrameFeatures
 from surgwf_ros.inference.models import Models
 from surgwf_ros.inference.options import Options
 from surgwf_ros.resources import cache_dir
-from surgwf_ros.training import statistics
 from surgwf_ros.training.confidence import HeldOutAnswers
+from surgwf_ros.training.domain_checks import fit_domain_checks
 from surgwf_ros.training.features import CaseFeatures, FeatureCache
-from surgwf_ros.training.procedure import fit_procedure_check
 from surgwf_ros.training.splits import make_folds, seen
 from surgwf_ros.training.targets import frame_targets
 
@@ -48,17 +47,16 @@ def calibrate(dataset: Dataset, options: Options, out: Path) -> Bundle:
         features = [_answer(models, case, cache, answers) for case in cases]
         folds = make_folds(cases, _DOMAIN_FOLDS)
         used = np.ones(manifest.features, bool)  # The encoder was adapted to none of these cases.
-        domain = statistics.fit_domain(features, used) | fit_procedure_check(features, folds, used)
-        threshold = statistics.domain_threshold(features, folds, used)
+        domain = fit_domain_checks(features, folds, used)
     cases_seen = dict.fromkeys([*manifest.training.cases, *(seen(case, "calibration") for case in cases)])
     findings = {"cases": tuple(cases_seen), "held_out": answers.scores_by_case(), "fold_sizes": ()}
     fitted = {
         "calibration": manifest.calibration | answers.calibration(),
         "scores": answers.scores(),
-        "domain_threshold": threshold,
+        "domain_threshold": domain.frame_threshold,
         "training": manifest.training.model_copy(update=findings),
     }
-    parts = weights | {"statistics": {**bundle.statistics, **domain}}
+    parts = weights | {"statistics": {**bundle.statistics, **domain.statistics}}
     return save_bundle(out, manifest.model_copy(update=fitted), parts)
 
 

@@ -5,8 +5,8 @@ import math
 import os
 import threading
 import time
-from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, as_completed
 from datetime import timedelta
 from functools import partial
 from pathlib import Path
@@ -97,8 +97,18 @@ class Fit(NamedTuple):
     curves: Path
 
 
-def optimise(fits: Sequence[Fit], recipe: Recipe, accelerator: Accelerator, *, seed: int) -> None:
-    """Run the fits. A small network cannot use two cores, so on a CPU several of them run at once."""
+def optimise(
+    fits: Sequence[Fit],
+    recipe: Recipe,
+    accelerator: Accelerator,
+    *,
+    seed: int,
+    spare_work: Callable[[], object] | None = None,
+) -> None:
+    """Run the fits. A small network cannot use two cores, so on a CPU several of them run at once.
+
+    Only then is `spare_work` called, on the first core that has no fit left to run.
+    """
     stop = threading.Event()
     run = partial(_optimise, recipe=recipe, accelerator=accelerator, seed=seed, stop=stop)
     largest = max(sum(weights.numel() for weights in fit.objective.parameters()) for fit in fits)
@@ -111,7 +121,10 @@ def optimise(fits: Sequence[Fit], recipe: Recipe, accelerator: Accelerator, *, s
     longest_first = sorted(fits, key=lambda fit: (bool(fit.objective.pmnet), fit.frames), reverse=True)
     with ThreadPoolExecutor(cores, initializer=torch.set_num_threads, initargs=(1,)) as pool:
         try:
-            for ended in as_completed([pool.submit(run, fit) for fit in longest_first]):
+            running: list[Future[object]] = [pool.submit(run, fit) for fit in longest_first]
+            if spare_work:
+                running.append(pool.submit(spare_work))
+            for ended in as_completed(running):
                 ended.result()
         finally:
             stop.set()

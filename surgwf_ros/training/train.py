@@ -1,5 +1,6 @@
 """`surgwf train`: from a data set to a bundle."""
 
+import functools
 import hashlib
 import logging
 import shutil
@@ -24,6 +25,7 @@ from surgwf_ros.training.choices import choose_parts
 from surgwf_ros.training.confidence import HeldOutAnswers
 from surgwf_ros.training.corpus import Corpus, Sampler
 from surgwf_ros.training.darkening import fit_darkening
+from surgwf_ros.training.domain_checks import fit_domain_checks
 from surgwf_ros.training.features import CaseFeatures, FeatureCache
 from surgwf_ros.training.findings import describe_findings
 from surgwf_ros.training.forecast import learn_forecast
@@ -35,7 +37,6 @@ from surgwf_ros.training.objective import Objective
 from surgwf_ros.training.plan import Job, Plan
 from surgwf_ros.training.presence import fit_presence
 from surgwf_ros.training.probes import fit_probes
-from surgwf_ros.training.procedure import fit_procedure_check
 from surgwf_ros.training.transfer import inherit_weights
 from surgwf_ros.training.usable import keep_usable, learn_palette
 
@@ -117,9 +118,9 @@ class Training:
         path = self.scratch / "encoder.safetensors"
         if self.accelerator.is_main_process and not path.exists():
             fit_codebooks(self.encoder, folds)
-            partial = path.with_suffix(".partial")
-            save_file(to_arrays(self.encoder), partial)
-            partial.rename(path)
+            staged = path.with_suffix(".partial")
+            save_file(to_arrays(self.encoder), staged)
+            staged.rename(path)
         self.accelerator.wait_for_everyone()
         load_weights(self.encoder, load_file(path))
 
@@ -167,6 +168,11 @@ class Training:
             self.statistics["region"] = region
         rows = self.scratch / f"rows-{self.accelerator.process_index}"
         self.corpus = Corpus(features, plan.spec, plan.ontology, self.statistics, rows)
+        # Adapted features would make every new case look further off than any held-out one.
+        unadapted = self.sources.independent_of(plan.cases)
+        self._domain_checks = functools.cache(
+            functools.partial(fit_domain_checks, features, plan.domain_folds, unadapted)
+        )
 
     @property
     def _final_waits(self) -> bool:
@@ -184,7 +190,8 @@ class Training:
             heads = self._new_heads(train)
             trials.append(Trial(heads, train, fold))
             fits += self._fits(heads, train, f"fold-{number}")
-        optimise(fits, plan.recipe, self.accelerator, seed=self.job.seed)
+        spare_work = None if plan.end_to_end else self._domain_checks  # End to end, the features will change.
+        optimise(fits, plan.recipe, self.accelerator, seed=self.job.seed, spare_work=spare_work)
         return final, trials or [Trial(final, plan.train, plan.validation)]
 
     def _new_heads(self, cases: list[int]) -> Heads:
@@ -254,8 +261,7 @@ class Training:
         fit_probes(final, corpus, plan.train, plan.recipe, self.sources.members)
         final.set_shares(shares)
         presence = fit_presence(corpus.cases, plan.recipe.folds, self.sources)
-        # Adapted features would make every new case look further off than any held-out one.
-        unadapted = self.sources.independent_of(plan.cases)
+        domain = self._domain_checks()
         findings = {
             "held_out": answers.scores_by_case(),
             "fold_sizes": tuple(len(trial.train) for trial in trials if trial.heads is not final),
@@ -264,18 +270,20 @@ class Training:
         fitted = {
             "calibration": answers.calibration(len(plan.train) / fmean(len(trial.train) for trial in trials)),
             "scores": answers.scores(),
-            "domain_threshold": statistics.domain_threshold(corpus.cases, plan.domain_folds, unadapted),
+            "domain_threshold": domain.frame_threshold,
             "in_view": presence.names,
             "training": manifest.training.model_copy(update=findings),
         }
         if "region" in self.statistics:
             fitted["darkening"] = fit_darkening(corpus.cases, manifest, self.statistics["region"])
         dynamics = statistics.fit_dynamics(corpus, plan.train, manifest)
-        domain = statistics.fit_domain(corpus.cases, unadapted)
-        domain |= fit_procedure_check(corpus.cases, plan.domain_folds, unadapted)
         parts = {
             "heads": to_arrays(final),
-            "statistics": self.statistics | dynamics | domain | presence.statistics | dict(self.forecast),
+            "statistics": self.statistics
+            | dynamics
+            | domain.statistics
+            | presence.statistics
+            | dict(self.forecast),
             "encoder": to_arrays(self.encoder) if self._embeds_encoder() else None,
         }
         return save_bundle(self.job.out, manifest.model_copy(update=fitted), parts)
