@@ -13,7 +13,9 @@ _DEVIATION_FLOOR = 1e-3
 def attend(query: Tensor, key: Tensor, value: Tensor, heads: int) -> Tensor:
     """Multi-head attention of (B, Q, W) over (B, K, W)."""
     query, key, value = (x.unflatten(-1, (heads, -1)).transpose(1, 2) for x in (query, key, value))
-    weights = (query @ key.transpose(2, 3) * query.shape[-1] ** -0.5).softmax(-1)
+    scores = query @ key.transpose(2, 3) * query.shape[-1] ** -0.5
+    # A clip has few keys, and on a CPU softmax is slow over a short last axis.
+    weights = scores.movedim(3, 0).softmax(0).movedim(0, 3)
     return (weights @ value).transpose(1, 2).flatten(2)
 
 
