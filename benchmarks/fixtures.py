@@ -63,14 +63,12 @@ class Fixtures:
 
     @cached_property
     def default(self) -> Bundle:
-        """The demo bundle with its domain check set wide, so that real footage costs the whole pipeline."""
+        """The demo bundle with its domain checks set wide, so that real footage costs the whole pipeline."""
         demo = load_bundle()
         manifest = demo.manifest.model_copy(update={"domain_threshold": 2.0})
-        return save_bundle(
-            self.scratch / "default",
-            manifest,
-            {"heads": demo.weights("heads"), "statistics": demo.statistics},
-        )
+        statistics = {**demo.statistics, "procedure_threshold": np.array([1e9], np.float32)}
+        parts = {"heads": demo.weights("heads"), "statistics": statistics}
+        return save_bundle(self.scratch / "default", manifest, parts)
 
     @cached_property
     def paper(self) -> Bundle:
@@ -98,6 +96,9 @@ class Fixtures:
             "feature_mean": width,
             "domain_scale": width,
             "domain_bank": (256, width),
+            "procedure_centre": width,
+            "procedure_scale": width,
+            "procedure_axes": (128, width),
             "region": cells.shape[-1] + 4,
         }
         statistics = {

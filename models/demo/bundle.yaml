@@ -4,58 +4,70 @@ training:
   simulated: true
   preset: default
   seed: 0
-  probe_shares: {phase: 0.25, path: 0.25}
+  probe_shares: {phase: 0.0, path: 0.0}
+  held_out:
+    phase: {sim-0-16: 99.0, sim-0-17: 99.5, sim-0-18: 98.8, sim-0-19: 99.0}
+    step: {sim-0-16: 100.0, sim-0-17: 99.9, sim-0-18: 99.7, sim-0-19: 99.8}
+    task: {sim-0-16: 100.0, sim-0-17: 99.9, sim-0-18: 99.7, sim-0-19: 99.8}
+    activity: {sim-0-16: 99.8, sim-0-17: 99.9, sim-0-18: 100.0, sim-0-19: 99.9}
+    blocking: {sim-0-16: 85.6, sim-0-17: 88.8, sim-0-18: 96.1, sim-0-19: 97.2}
+  learning_curve:
+    phase: {'4': 94.7, '8': 95.5, '12': 95.9, '16': 96.1}
+    activity: {'4': 94.2, '8': 98.3, '12': 98.5, '16': 98.6}
   cases:
-  - {id: sim-0-00, split: train, recording: df41e16371f419b9, labels: 135f18aa07e00b07}
-  - {id: sim-0-01, split: train, recording: 55dc802cf783b541, labels: 989418a64139e763}
-  - {id: sim-0-02, split: train, recording: ee4abc3051d8bcdf, labels: c291c8ebe308c735}
-  - {id: sim-0-03, split: train, recording: 7e2b898299745277, labels: 160c9812e5c325e3}
-  - {id: sim-0-04, split: train, recording: 075e89a16ac6e2c2, labels: a20b9968794f34aa}
-  - {id: sim-0-05, split: train, recording: 4b5890e46c42bc78, labels: c456d8a781148dfc}
-  - {id: sim-0-06, split: train, recording: c40f2315dd47d1f9, labels: 5aaf50e441cc2c8f}
-  - {id: sim-0-07, split: train, recording: aef1a7b53d7dee1f, labels: 7f852188ca602c40}
-  - {id: sim-0-08, split: train, recording: cb1b1a979d139872, labels: 1eb30fbd9cf8296a}
-  - {id: sim-0-09, split: train, recording: 861290464ba0503e, labels: 4be99b194040a0f4}
-  - {id: sim-0-10, split: train, recording: a7191bb69ff5657e, labels: d32f2135fb068ee7}
-  - {id: sim-0-11, split: train, recording: c2ed5bf9303914a3, labels: 0b6d142f60493886}
+  - {id: sim-0-00, split: train, recording: 8b624a39121d87ab, labels: 135f18aa07e00b07}
+  - {id: sim-0-01, split: train, recording: 2e7d98c75746fa7d, labels: 989418a64139e763}
+  - {id: sim-0-02, split: train, recording: 61621df4e52585c8, labels: c291c8ebe308c735}
+  - {id: sim-0-03, split: train, recording: 7d1d59328952ce65, labels: 160c9812e5c325e3}
+  - {id: sim-0-04, split: train, recording: 34fd5ecff5293120, labels: a20b9968794f34aa}
+  - {id: sim-0-05, split: train, recording: 3ad1971428a6e863, labels: c456d8a781148dfc}
+  - {id: sim-0-06, split: train, recording: 4f09721e28436a52, labels: 5aaf50e441cc2c8f}
+  - {id: sim-0-07, split: train, recording: 1e8d6973b1ba6182, labels: 7f852188ca602c40}
+  - {id: sim-0-08, split: train, recording: 764b64f965137d57, labels: 1eb30fbd9cf8296a}
+  - {id: sim-0-09, split: train, recording: 813a9a7b49dc6210, labels: 4be99b194040a0f4}
+  - {id: sim-0-10, split: train, recording: 2e164b48ef75d6fa, labels: d32f2135fb068ee7}
+  - {id: sim-0-11, split: train, recording: 43cef567cb1fae66, labels: 0b6d142f60493886}
   - {id: sim-0-12, split: train, recording: 3892300cc02bd0dc, labels: f281c49b183e5162}
-  - {id: sim-0-13, split: train, recording: 0eea8762f73ca46b, labels: 5cecb72df3b5515c}
-  - {id: sim-0-14, split: train, recording: db1990ad86197d08, labels: c390497642cfccca}
-  - {id: sim-0-15, split: train, recording: 51afa65d89d6974e, labels: f0a604270e784897}
-  - {id: sim-0-16, split: val, recording: 118743e69087cb62, labels: f8aa6810783bc429}
-  - {id: sim-0-17, split: val, recording: 452671971bf76d76, labels: 2f6b5c1e878c98cf}
-  - {id: sim-0-18, split: val, recording: cb904f0540bd53e8, labels: d5a25d58ecafad67}
-  - {id: sim-0-19, split: val, recording: ea146991f98386a1, labels: e8cd703a5add0baf}
-scores: {phase_accuracy: 98.5, step_accuracy: 99.7, task_accuracy: 99.3, activity_accuracy: 98.4, blocking_accuracy: 94.2}
+  - {id: sim-0-13, split: train, recording: 2b1a9bea1dd51009, labels: 5cecb72df3b5515c}
+  - {id: sim-0-14, split: train, recording: 95e8c71574574a93, labels: c390497642cfccca}
+  - {id: sim-0-15, split: train, recording: f3bb0df4ae2a2a05, labels: f0a604270e784897}
+  - {id: sim-0-16, split: val, recording: b88071b83b0d3b21, labels: f8aa6810783bc429}
+  - {id: sim-0-17, split: val, recording: e143690a0d6c2d18, labels: 2f6b5c1e878c98cf}
+  - {id: sim-0-18, split: val, recording: a6c368e6e5db64a9, labels: d5a25d58ecafad67}
+  - {id: sim-0-19, split: val, recording: 7e3b2272a115dc3a, labels: e8cd703a5add0baf}
+scores: {phase_accuracy: 99.0, step_accuracy: 99.8, task_accuracy: 99.8, activity_accuracy: 99.9, blocking_accuracy: 92.6}
 encoder: {name: efficientnet_b0.ra_in1k, height: 256, width: 256, pooling: max, smooth: true}
 encoder_sha256: c4e8f1a0bfa3952c4f71ec90d377c56d97ace08977c4ddfb8cbaaaddb8bfe65c
 features: 1280
 heads:
   frames: 20
   stride_s: 1.0
-  centre: 0.75
+  centre: 0.9
   pmnet: {width: 64, attention_heads: 4, attention_layers: 4, clip: 4, ssm_blocks: 2, ssm_state: 4, dropout: 0.3,
     mte: true, csm: true, cps: true}
   hierarchy: {width: 64, min_affinity: 0.3, dropout: 0.3, gate: true, graph: true}
   released: false
 filter: {enabled: true, stages: 3, evidence: 1.35, doubt: 0.04, margin: 0.4, unseen: 1.0e-05}
+filters:
+  phase: {enabled: true, stages: 3, evidence: 2.7, doubt: 0.04, margin: 0.4, unseen: 1.0e-05}
+  path: {enabled: true, stages: 3, evidence: 4.05, doubt: 0.04, margin: 0.4, unseen: 1.0e-05}
 blocking:
   phases: [1, 2]
   settle_s: 30.0
 darkening:
-  shift: [-0.5636, -0.5254, -0.2072]
+  shift: [-0.5645, -0.5253, -0.212]
   noise:
-  - [0.00833, 0.007721, 0.007064]
-  - [0.007721, 0.00897, 0.00731]
-  - [0.007064, 0.00731, 0.007951]
+  - [0.008043, 0.007528, 0.006754]
+  - [0.007528, 0.008912, 0.007168]
+  - [0.006754, 0.007168, 0.007744]
 gated: true
 calibration:
-  phase: [0.9625, -0.0105]
-  step: [0.9945, -0.0012]
-  task: [0.9958, -0.0029]
-  activity: [1.009, -0.0005]
-  blocking: [0.9304, 0.0322]
-domain_threshold: 0.18893191367387768
+  phase: [0.7667, -0.1409]
+  step: [0.9374, -0.0267]
+  task: [0.9374, -0.0266]
+  activity: [0.9933, 0.0041]
+  blocking: [0.864, 0.065]
+domain_threshold: 0.19107239246368407
 ontology:
   phases:
   - {name: Preparing, code: '', triplet: null}
@@ -197,4 +209,4 @@ ontology:
   - [S3, T10, AC4]
   - [S4, T11, AE1]
   - [S4, T12, AJ1]
-sha256: {heads: 6adf11a67fe786118732c1458b2aa9155c74e5e8dfda8f33a0525fdb0c0e52e2, statistics: ac7a3c68ed73c246ed3db55bd33576d4a37840ebb09f1cf41b2ded22793d6da2}
+sha256: {heads: 18c554d71261801e2625d8ea986132575a2811cf9abd63c05804cf73553b0e1b, statistics: c6abd0f33134bee1d55a92b72c55b5e4ec9fc5012e8d5e964eff48ed8463ff39}

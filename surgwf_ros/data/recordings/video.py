@@ -29,7 +29,7 @@ _MILLISECOND = Fraction(1, 1000)
 _END_SLACK_S = 2.0
 _END_SLACK_FRAMES = 3
 _DAMAGED = "parts of the video are damaged, so pictures are missing, or smeared until the next keyframe"
-_X264_OPTIONS = {"crf": "19", "preset": "veryfast"}  # Nearly lossless to the eye, and quick to write.
+_NEARLY_LOSSLESS_CRF = 19  # To the eye. A higher number compresses more.
 
 
 class Video(Recording):
@@ -156,10 +156,12 @@ def _stated_duration_s(container: InputContainer, stream: VideoStream) -> float:
 class VideoWriter:
     """Write H.264. The first picture sets the size."""
 
-    def __init__(self, path: Path, fps: float) -> None:
+    def __init__(self, path: Path, fps: float, *, crf: int = _NEARLY_LOSSLESS_CRF) -> None:
         self.container = av.open(str(path), "w")
         rate = Fraction(fps).limit_denominator(1000)
-        self._stream = self.container.add_stream("libx264", rate, options=dict(_X264_OPTIONS))
+        self._stream = self.container.add_stream(
+            "libx264", rate, options={"crf": str(crf), "preset": "veryfast"}
+        )
         self._stream.codec_context.time_base = _MILLISECOND
         self._converter = ColourConverter()
         self._last_ms = -1

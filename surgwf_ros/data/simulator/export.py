@@ -16,6 +16,10 @@ from surgwf_ros.data.recordings.video import VideoWriter
 from surgwf_ros.data.simulator.camera import Camera
 from surgwf_ros.data.simulator.script import Script
 
+# Cases differ in compression, or a model would find a live H.264 stream unfamiliar. x264 spends more on each
+# frame of a slow video, so at one frame a second the last of these is much like a camera's usual stream.
+_CRFS = (19, 25, 31, 37)
+
 
 class SimulatedRecording(Recording):
     """A script, rendered as its frames are asked for."""
@@ -60,7 +64,7 @@ def true_labels(script: Script) -> Labels:
 def write_case(script: Script, folder: Path, name: str, fps: float) -> dict[str, object]:
     """Write one case, and return its entry for dataset.yaml."""
     recording = SimulatedRecording(script, fps)
-    with VideoWriter(folder / f"{name}.mp4", fps) as video:
+    with VideoWriter(folder / f"{name}.mp4", fps, crf=_CRFS[script.seed % len(_CRFS)]) as video:
         for frame in recording.frames():
             video.write(frame.load(), frame.time_s)
     write_labels(script, folder / f"{name}.csv")
