@@ -1,10 +1,12 @@
 """Run a command, and turn what a user can mend into one line."""
 
+import atexit
 import logging
 import os
 import signal
 import sys
 from argparse import Namespace
+from collections.abc import Callable
 from importlib import import_module
 
 from surgwf_ros.cli.arguments import parse
@@ -25,14 +27,19 @@ _ROS_MODULES = (
 )
 
 
+def _on_stop_signals(handler: Callable[..., None] | signal.Handlers) -> None:
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, handler)
+
+
 def _ignore(*_: object) -> None:
     """Unlike SIG_IGN, this draws no traceback for a signal that has already arrived."""
 
 
 def _interrupt(*_: object) -> None:
     # Launch follows a terminal's SIGINT with its own, which must not break the clean-up.
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, _ignore)
+    _on_stop_signals(_ignore)
+    atexit.register(_on_stop_signals, signal.SIG_IGN)  # Python drops its own handlers as it exits.
     raise KeyboardInterrupt
 
 
@@ -60,8 +67,7 @@ def run(arguments: Namespace) -> None:
 
 def main() -> None:
     arguments = parse(sys.argv[1:])
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, _interrupt)
+    _on_stop_signals(_interrupt)
     if arguments.run == "training.train":
         tune_for_training()
     else:

@@ -70,6 +70,5 @@ class Palette:
         return bool(self._known.any() and self.covers(colour_shares(thumbnail)))
 
 
-EVERY_COLOUR = Palette(
-    np.ones(len(COLOURS))
-)  # Which colours are usable is known only once all cases are read.
+# Which colours are usable is known only once all cases are read.
+EVERY_COLOUR = Palette(np.ones(len(COLOURS)))

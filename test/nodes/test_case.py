@@ -120,11 +120,12 @@ def test_a_signal_while_loading_or_inferring_exits_cleanly(rig, number):
     assert rig.stop(inferring, number) == 0
 
 
-def test_two_signals_at_once_exit_cleanly(rig):
+def test_signals_at_once_and_until_the_end_exit_cleanly(rig):
     monitor = rig.monitor()
     for number in (signal.SIGSTOP, signal.SIGINT, signal.SIGTERM, signal.SIGCONT):
         monitor.send_signal(number)
-    assert monitor.wait(20) == 0
+    until(lambda: monitor.send_signal(signal.SIGINT) or monitor.poll() is not None)
+    assert monitor.returncode == 0
     assert "Traceback" not in rig.log
 
 
