@@ -66,7 +66,7 @@ class Camera(ReplayNode):
 
     def measure(self, *command: str) -> Run:
         with running(*command) as process:
-            self.spin_until(self._publisher.get_subscription_count, 120)
+            assert self.spin_until(self._publisher.get_subscription_count, 120), "nothing subscribed"
             self.send(3 * CAMERA_HZ)
             self.spin_for(0.3)
             self.delays.clear()
@@ -98,7 +98,9 @@ def live(fixtures: Fixtures) -> Iterator[Row]:
         bare = camera.measure("-m", "benchmarks.bare_subscriber")
         fast, slow = (camera.measure(*monitor_command(parameters | {"rate_hz": rate})) for rate in (30, 5))
         camera.destroy_node()
-        shallow = Camera(fixtures.frames[:10], depth=1).measure(*monitor_command(parameters))
+        camera = Camera(fixtures.frames[:10], depth=1)
+        shallow = camera.measure(*monitor_command(parameters))
+        camera.destroy_node()
     share = 100 * fast.answered / (SECONDS * CAMERA_HZ)
     yield Row("Live, 1080p at 30 Hz, `rate_hz` 30: frames answered", f"{share:.1f}%")
     yield ratio_row(

@@ -112,6 +112,7 @@ def video(fixtures: Fixtures) -> Iterator[Row]:
         used_s = cpu_seconds(monitor) + cpu_seconds(display) - before_s
         stop.set()
         page.join()
+        camera.destroy_node()  # Or its publisher would outlive ROS, and draw the next group's monitor.
     what = (
         "Live 1080p H.264 at 30 Hz: CPU time of monitor and display, against decoding + the frames processed"
     )
