@@ -2,7 +2,7 @@
 
 python -m benchmarks.h264 [--fps 30] [--crf 23] [--follow-stamps] [--control]
 
-Each monitor picks its five frames a second by their arrival, so the two differ a little even with --control.
+Each monitor picks its five frames a second by their arrival, which decoding delays.
 """
 
 import argparse
