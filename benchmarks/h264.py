@@ -1,8 +1,6 @@
 """Send the demo case, in real time, raw to one monitor and as H.264 to another, and compare their answers.
 
-python -m benchmarks.h264 [--fps 30] [--crf 23] [--follow-stamps] [--control]
-
-Each monitor picks its five frames a second by their arrival, which decoding delays.
+python -m benchmarks.h264 [--fps 30] [--crf 23] [--control]
 """
 
 import argparse
@@ -101,10 +99,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--fps", type=int, default=30)
     parser.add_argument("--crf", type=int, default=23, help="x264's quality; 23 is its default")
-    parser.add_argument("--follow-stamps", action="store_true", help="make both pick the same frames")
     parser.add_argument("--control", action="store_true", help="send raw frames to both")
     arguments = parser.parse_args()
-    monitor = monitor_command({"device": "cpu", "follow_stamps": str(arguments.follow_stamps).lower()})
+    monitor = monitor_command({"device": "cpu"})
     with running(*monitor, "-r", "__ns:=/raw"), running(*monitor, "-r", "__ns:=/h264"), ros([]):
         raw = Rig("/raw", Image)
         h264 = Rig("/h264", Image if arguments.control else CompressedImage)

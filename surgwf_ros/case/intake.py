@@ -1,5 +1,6 @@
 """Give live and replayed frames their case time, and choose those to recognise."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
@@ -9,6 +10,7 @@ from surgwf_ros.case.state import FrameSource
 from surgwf_ros.frames.rate import RateGate
 
 _MOST_JITTER_S = 0.1  # A stamp may date a live frame this much before its arrival, and no more.
+_MOST_DRIFT_S = 1.0  # Stamps choose the frames while they stay this near to case time.
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,29 @@ class ArrivalClock:
         return self._last_frame_s
 
 
+class FramePicker:
+    """Choose `rate_hz` frames a second by their stamps, so that a delay in transport or decoding changes no choice.
+
+    Where the stamps stand still, leap or run at another speed, case time takes their place.
+    """
+
+    def __init__(self, rate_hz: float) -> None:
+        self._gate = RateGate(rate_hz)
+        self._last_stamp_s = math.inf
+        self._last_case_s = 0.0
+        self._drift_s = 0.0  # How far the stamps have run ahead of case time.
+
+    def due(self, stamp_s: float, case_s: float) -> bool:
+        """Take a frame's stamp, and the case time at which it arrived."""
+        step_s = stamp_s - self._last_stamp_s
+        drift_s = self._drift_s + step_s - (case_s - self._last_case_s)
+        if step_s > 0 and abs(drift_s) <= _MOST_DRIFT_S:
+            self._drift_s = drift_s
+        self._last_stamp_s = stamp_s
+        self._last_case_s = case_s
+        return self._gate.due(case_s + self._drift_s)
+
+
 class FrameIntake:
     """One case's frames. `clock` never runs backward, and case time goes on from `start_s`.
 
@@ -51,7 +76,7 @@ class FrameIntake:
         self._clock = clock
         self._clock_type = CaseClock if options.follow_stamps else ArrivalClock
         self._live_clock = self._clock_type(clock(), start_s)
-        self._gate = RateGate(options.rate_hz)
+        self._picker = FramePicker(options.rate_hz)
         self._case_number = case_number
         self._replayed: AdmittedFrame | None = None  # The last frame of the replay in progress.
         self._answered_at = clock()
@@ -71,8 +96,10 @@ class FrameIntake:
         return self._clock() - self._answered_at if self._replayed else 0.0
 
     def admit_live(self, source: FrameSource) -> AdmittedFrame:
-        time_s = self._live_clock.frame(source.stamp_s, self._clock())
-        return self._admit(source, time_s, due=self._gate.due(time_s))
+        node_s = self._clock()
+        time_s = self._live_clock.frame(source.stamp_s, node_s)
+        due = self._picker.due(source.stamp_s, self._live_clock.now(node_s))
+        return self._admit(source, time_s, due=due)
 
     def admit_replayed(self, source: FrameSource) -> AdmittedFrame | None:
         """Admit a frame whose answer a replay awaits, unless this is the same frame sent again."""

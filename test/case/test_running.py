@@ -57,19 +57,44 @@ def test_frames_are_due_at_the_rate():
     assert due == 50
 
 
-@pytest.mark.parametrize(
-    "stamp",
-    [
-        lambda t: 0,
-        lambda t: 77,
-        lambda t: 77 + t / 1e9,
-        lambda t: t + 9e8 * (t > 5),
-        lambda t: t % 7,
-        lambda t: t / 3,
-        lambda t: 1.1 * t,
-        lambda t: 10 * t,
-    ],
-)
+BAD_STAMPS = [
+    lambda t: 0,
+    lambda t: 77,
+    lambda t: 77 + t / 1e9,
+    lambda t: 77 + t // 1,
+    lambda t: t + 9e8 * (t > 5),
+    lambda t: t % 7,
+    lambda t: t / 3,
+    lambda t: 1.1 * t,
+    lambda t: 10 * t,
+]
+
+
+@pytest.mark.parametrize("stamp", BAD_STAMPS)
+def test_frames_are_due_at_the_rate_whatever_the_stamps_do(stamp):
+    theatre, due_s = Theatre(), []
+    for number in range(1800):
+        theatre.now_s = number / 30
+        if theatre.admit(stamp(theatre.now_s)).due:
+            due_s.append(theatre.now_s)
+    assert len(due_s) == pytest.approx(300, abs=6)
+    assert np.diff(due_s).max() <= 1.25
+    assert np.diff(due_s[100:]) == pytest.approx(0.2, abs=0.04)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_slow_start_and_stalls_in_decoding_change_no_choice_of_frames(seed):
+    theatre, random, due = Theatre(), np.random.default_rng(seed), []
+    delays_s = np.where(random.random(900) < 0.02, random.uniform(0.1, 0.8, 900), 0.005)
+    delays_s[0] = 0.43
+    for number, delay_s in enumerate(delays_s):
+        theatre.now_s = max(theatre.now_s + 0.002, number / 30 + delay_s)
+        if theatre.admit(1.8e9 + number / 30).due:
+            due.append(number)
+    assert due == list(range(0, 900, 6))
+
+
+@pytest.mark.parametrize("stamp", BAD_STAMPS)
 def test_the_clock_runs_in_real_time_whatever_the_stamps_do_and_after_they_stop(stamp):
     theatre = Theatre()
     theatre.case.set_clamp(True)
