@@ -8,7 +8,7 @@ import numpy as np
 
 from surgwf_ros.data.dataset import Case
 from surgwf_ros.data.recordings.base import Recording
-from surgwf_ros.frames.decode import FrameError
+from surgwf_ros.frames.decode import UNDECODABLE, FrameError
 from surgwf_ros.frames.palette import COLOURS, EVERY_COLOUR, Palette, colour_shares
 from surgwf_ros.frames.usability import Condition, ViewCheck
 from surgwf_ros.frames.view import find_view
@@ -39,7 +39,7 @@ def sample_views(case: Case, recording: Recording) -> SampledViews:
         for time_s, rgb in recording.pictures(_SAMPLE_HZ):
             reached(time_s)
             if isinstance(rgb, FrameError):
-                unusable["the picture cannot be decoded"] += 1
+                unusable[UNDECODABLE] += 1
                 continue
             thumbnail = find_view(rgb, case.entry.stereo).thumbnail
             condition = view_check(thumbnail, time_s)

@@ -18,6 +18,7 @@ IMAGE = "sensor_msgs/msg/Image"
 COMPRESSED_IMAGE = "sensor_msgs/msg/CompressedImage"
 MAX_PIXELS = 64_000_000  # Side-by-side 4K is 17 million.
 MIN_SIDE = 16
+UNDECODABLE = "the picture cannot be decoded"  # Why a frame is left out, whatever its FrameError says.
 
 
 class _Layout(NamedTuple):

@@ -19,6 +19,7 @@ from surgwf_ros.frames.serialized import IMAGE_TYPES
 _RAW_DEPTH = 2  # Only the newest raw frame matters.
 _COMPRESSED_DEPTH = 100  # Every video packet matters, and they are small.
 _PATIENCE_S = 3.0  # Discovery can take this long, so only a longer silence is reported.
+_TRY_TYPE_S = 2 * _PATIENCE_S  # After this long a silence, a publisher of another type is tried.
 _LOOK_EVERY_S = 0.3  # At the graph, once frames flow. Reading it is not free.
 
 
@@ -54,6 +55,7 @@ class CameraInput:
         self._looked_s = 0.0
         self._changed_s = time.monotonic()  # When the publishers last changed.
         self._delivered = False  # Whether a frame has come since.
+        self._heard_s = 0.0  # When the last frame came, or the stream was chosen if that was later.
         self.problem = ""
 
     def follow_publishers(self) -> None:
@@ -79,19 +81,32 @@ class CameraInput:
         self.problem = problem
 
     def _choose_stream(self, cameras: list[TopicEndpointInfo]) -> _Stream:
-        # A killed publisher stays listed for a while, so a newcomer decides the type.
-        newcomers = [camera for camera in cameras if bytes(camera.endpoint_gid) not in self._publishers]
-        current = [
-            camera for camera in cameras if self._stream and camera.topic_type == self._stream.message_type
-        ]
-        message_type = (newcomers or current or cameras)[0].topic_type
+        message_type = self._choose_type(cameras)
         # Best effort loses nearly all large frames on stock Fast DDS, but reliable matches only reliable.
-        reliable = all(camera.qos_profile.reliability == ReliabilityPolicy.RELIABLE for camera in cameras)
+        reliable = all(
+            camera.qos_profile.reliability == ReliabilityPolicy.RELIABLE
+            for camera in cameras
+            if camera.topic_type == message_type
+        )
         return _Stream(message_type, reliable)
+
+    def _choose_type(self, cameras: list[TopicEndpointInfo]) -> str:
+        """DDS allows a node one type a topic. If the publishers have several, try each until one delivers."""
+        for camera in cameras:  # A killed publisher stays listed for a while, so a newcomer goes first.
+            if bytes(camera.endpoint_gid) not in self._publishers:
+                return camera.topic_type
+        types = sorted({camera.topic_type for camera in cameras})
+        if self._stream is None or self._stream.message_type not in types:
+            return types[0]
+        if time.monotonic() - self._heard_s <= _TRY_TYPE_S:
+            return self._stream.message_type
+        return types[(types.index(self._stream.message_type) + 1) % len(types)]
 
     def _subscribe(self, stream: _Stream) -> None:
         changed = stream != self._stream
         self._stream = stream
+        if changed:
+            self._heard_s = time.monotonic()
         if self._subscription:
             if changed:
                 # The executor still holds it, and DDS refuses another type until it lets go: at the next look.
@@ -115,6 +130,7 @@ class CameraInput:
 
     def _receive(self, data: bytes, kind: str) -> None:
         self._delivered = True
+        self._heard_s = time.monotonic()
         self._on_image(data, kind)
 
     def _diagnose(self, has_publisher: bool, types: list[str]) -> str:

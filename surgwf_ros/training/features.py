@@ -14,7 +14,7 @@ import numpy as np
 
 from surgwf_ros.data.dataset import Case
 from surgwf_ros.errors import InputError
-from surgwf_ros.frames.decode import FrameError
+from surgwf_ros.frames.decode import UNDECODABLE, FrameError
 from surgwf_ros.frames.palette import EVERY_COLOUR, Palette, colour_shares
 from surgwf_ros.frames.usability import Condition
 from surgwf_ros.inference.features import FeatureExtractor, FrameFeatures
@@ -163,7 +163,7 @@ class FeatureCache:
             for time_s, features in extractor.extract_all(recording.pictures(self._sample_hz)):
                 report_progress(time_s)
                 if isinstance(features, FrameError):
-                    left_out["the picture cannot be decoded"].append(time_s)
+                    left_out[UNDECODABLE].append(time_s)
                     continue
                 if not features.condition.usable:
                     left_out[features.condition.value].append(time_s)

@@ -33,6 +33,15 @@ def test_a_late_camera_and_its_replacements_need_no_restart(rig):
     assert "best effort" in rig.log
 
 
+def test_a_mute_publisher_of_another_type_does_not_keep_the_camera_out(rig):
+    rig.monitor()
+    camera = rig.publisher()
+    rig.answer(camera)
+    rig.node.create_publisher(CompressedImage, "image", 1)
+    until(lambda: "reading sensor_msgs/msg/CompressedImage" in rig.log)
+    assert rig.answer(camera).phase.name == "Preparing"
+
+
 def test_a_mistyped_topic_and_a_mute_publisher_are_told_apart(rig):
     rig.node.create_publisher(Image, "left/image_raw", 1)
     rig.monitor(video_timeout_s=1)
