@@ -1,4 +1,4 @@
-# As `default`, with a second encoder that is adapted to the training cases. Encoding takes several times as long.
+# As `default`, with two more encoders that are adapted to the training cases. It takes several times as long.
 encoder:
   name: efficientnet_b0.ra_in1k
   height: 256
@@ -6,6 +6,7 @@ encoder:
   pooling: max
   also:
     - {name: vit_small_patch14_reg4_dinov2.lvd142m, height: 224, width: 224, pooling: head, centres: 1024}
+    - {name: efficientnet_b0.ra_in1k, height: 224, width: 224, pooling: max, tuned: true}
 heads:
   frames: 20
   stride_s: 1.0

@@ -26,7 +26,7 @@ Layout = Literal["NCHW", "NHWC", "NLC"]  # In timm's terms: channels first, chan
 
 
 class EncoderSpec(Extensible):
-    later_keys = ("normalisation", "weights", "also", "centres", "layout", "fixed_size")
+    later_keys = ("normalisation", "weights", "also", "centres", "tuned", "layout", "fixed_size")
 
     name: str = Field(pattern=r"^\w[\w.]*$")  # A timm name. Prefixes that point elsewhere are refused.
     height: int = Field(256, ge=64, le=1024)
@@ -37,17 +37,27 @@ class EncoderSpec(Extensible):
     weights: str = ""  # A file to train from, in place of the published weights.
     also: tuple["EncoderSpec", ...] = Field((), max_length=7)  # Their features follow this one's.
     centres: int = Field(0, ge=0, le=4096)  # How many kinds of patch to learn from the training cases.
+    tuned: bool = False  # Whether training first fine-tunes it on the labelled frames.
     # Training sets these two.
     layout: Layout = "NCHW"  # Of the last stage.
     fixed_size: bool = False  # Whether timm must rebuild the network for this height and width.
 
     @property
+    def members(self) -> list["EncoderSpec"]:
+        """List this encoder and the further ones, in the order of their features."""
+        return [self, *(member for other in self.also for member in other.members)]
+
+    @property
     def reads_a_file(self) -> bool:
-        return bool(self.weights) or any(other.reads_a_file for other in self.also)
+        return any(member.weights for member in self.members)
 
     @property
     def has_centres(self) -> bool:
-        return self.centres > 0 or any(other.has_centres for other in self.also)
+        return any(member.centres for member in self.members)
+
+    @property
+    def has_tuned(self) -> bool:
+        return any(member.tuned for member in self.members)
 
 
 class PmNetSpec(Settings):

@@ -37,17 +37,23 @@ def _shares(centres: int, folds: Folds) -> list[np.ndarray]:
 
 
 class FeatureSources:
-    """Which member of an encoder gives each feature, and which of the cases in `folds` shape it."""
+    """Which member of an encoder gives each feature, and which cases shape it.
+
+    `folds` give the centres. The cases in `tuned_on` shape every feature of a tuned member.
+    """
 
     @torch.no_grad()
-    def __init__(self, encoder: Encoder, folds: Folds) -> None:
+    def __init__(self, encoder: Encoder, folds: Folds, tuned_on: Iterable[Case] = ()) -> None:
         self._shaped: list[tuple[set[str], np.ndarray]] = []  # Case ids, and the positions of features.
         self.members: list[slice] = []  # Each one's features.
         self._width = 0
+        tuning_ids = {case.id for case in tuned_on}
         for member, picture in encoder.members(torch.zeros(1, 3, encoder.spec.height, encoder.spec.width)):
             start = self._width
             self._width += sum(part.shape[1] for part in member.describe(member.maps(picture)[0]))
             self.members.append(slice(start, self._width))
+            if member.spec.tuned:
+                self._shaped.append((tuning_ids, np.arange(start, self._width)))
             if folds:
                 first_centre = self._width - member.spec.centres
                 for fold, share in zip(folds, _shares(member.spec.centres, folds), strict=True):
@@ -93,7 +99,8 @@ def _sample_patches(encoder: Encoder, cases: Sequence[Case]) -> dict[Codebook, T
     found: dict[Codebook, list[Tensor]] = {}
     for case in cases:
         progress.info("adapting the encoder to case %s", case.id)
-        for picture in _sample_pictures(case, encoder.spec, ceil(_FRAMES_PER_FOLD / len(cases))):
+        rate_hz = ceil(_FRAMES_PER_FOLD / len(cases)) / max(case.open().duration_s, _SHORTEST_CASE_S)
+        for _, picture in sample_pictures(case, encoder.spec, rate_hz):
             for member, resized in encoder.members(encoder.channels_first(torch.from_numpy(picture)[None])):
                 if member.codebook is not None:
                     found.setdefault(member.codebook, []).append(member.patches(member.maps(resized)[0])[0])
@@ -105,8 +112,9 @@ def _sample_patches(encoder: Encoder, cases: Sequence[Case]) -> dict[Codebook, T
     return drawn
 
 
-def _sample_pictures(case: Case, spec: EncoderSpec, count: int) -> Iterator[np.ndarray]:
-    recording = case.open()
-    for _, rgb in recording.pictures(count / max(recording.duration_s, _SHORTEST_CASE_S)):
+def sample_pictures(case: Case, spec: EncoderSpec, rate_hz: float) -> Iterator[tuple[float, np.ndarray]]:
+    """Yield times, each with the picture that the encoder would see."""
+    for time_s, rgb in case.open().pictures(rate_hz):
         if not isinstance(rgb, FrameError):
-            yield resize(find_view(rgb, case.entry.stereo).rgb, spec.width, spec.height, smooth=spec.smooth)
+            view = find_view(rgb, case.entry.stereo)
+            yield time_s, resize(view.rgb, spec.width, spec.height, smooth=spec.smooth)

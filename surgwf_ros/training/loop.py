@@ -67,9 +67,14 @@ def _learning_rate(recipe: Recipe, step: int, steps: int, frames: int) -> float:
     if recipe.decay_per_epoch:
         epoch = step * recipe.batch // frames
         return recipe.learning_rate * recipe.decay_per_epoch**epoch
+    return recipe.learning_rate * warm_cosine(step, steps)
+
+
+def warm_cosine(step: int, steps: int) -> float:
+    """Return the share of the learning rate for this step."""
     warm_up = min(1, _WARM_UP_PARTS * (step + 1) / steps)
     cosine = (1 + math.cos(math.pi * step / steps)) / 2
-    return recipe.learning_rate * warm_up * cosine
+    return warm_up * cosine
 
 
 def _save_checkpoint(path: Path, objective: Objective, optimiser: torch.optim.Optimizer, steps: int) -> None:

@@ -78,6 +78,7 @@ class Plan:
                 "no val split, so holding out %s", ", ".join(self.cases[index].id for index in validation)
             )
         self.train = [index for index in everything if index not in validation]
+        self.train_cases = [self.cases[index] for index in self.train]
         self.validation = validation
         self.trial_folds = [] if validation else self.domain_folds
 

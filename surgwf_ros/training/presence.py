@@ -27,6 +27,7 @@ from surgwf_ros.training.statistics import MAX_SAMPLES, feature_scale, sample_fe
 log = logging.getLogger(__name__)
 
 _PENALTIES = (0.125, 0.5, 2.0, 8.0)
+_UNTESTED_PENALTY = 0.5  # For a tuned encoder, from which no case is held out.
 _MEMORIES_S = (0.5, 2.0, 6.0)  # A longer one would name an instrument well after it has left.
 _PRIOR_FRAMES = 0.5  # Added to each class's count, so that a triplet that no label shows stays possible.
 
@@ -109,13 +110,15 @@ def _fit_kind(
     # By the encoder's member and the penalty, and then by a case that the model has not seen.
     models: dict[tuple[int, float], dict[int, Linear]] = defaultdict(dict)
     priors: dict[int, np.ndarray] = {}
+    unshaped = sources.members_without(case.case for case in cases)
+    tested = [member for member, features in enumerate(unshaped) if len(features)]
     for fold in folds:
         others = [case for index, case in enumerate(cases) if index not in fold]
         ridge = regress(others)
         priors |= dict.fromkeys(fold, _prior_log_odds(others))
         members = sources.members_without(cases[index].case for index in fold)
-        for (member, features), penalty in product(enumerate(members), _PENALTIES):
-            models[member, penalty] |= dict.fromkeys(fold, ridge.fit(penalty, features))
+        for member, penalty in product(tested, _PENALTIES):
+            models[member, penalty] |= dict.fromkeys(fold, ridge.fit(penalty, members[member]))
 
     def held_out_scores(chosen: _Penalties, memory_s: float) -> list[np.ndarray]:
         means = (average(models[key][index] for key in chosen) for index in range(len(cases)))
@@ -130,8 +133,7 @@ def _fit_kind(
         settings = product(_PENALTIES, _MEMORIES_S)
         return max(settings, key=lambda setting: quality(((member, setting[0]),), setting[1]))[0]
 
-    members = sources.members_without(())
-    chosen = tuple((member, best_penalty(member)) for member in range(len(members)))
+    chosen = tuple((member, best_penalty(member)) for member in tested)
     memory_s = max(_MEMORIES_S, key=partial(quality, chosen))
     log.info(
         "%ss in view: held-out mAP %.1f, with a memory of %g s", kind, quality(chosen, memory_s), memory_s
@@ -139,7 +141,11 @@ def _fit_kind(
 
     scale, prior_weight, offset = _calibrate(cases, held_out_scores(chosen, memory_s), priors)
     ridge = regress(cases)
-    model = average(ridge.fit(penalty, members[member]) for member, penalty in chosen)
+    penalties = dict(chosen)
+    model = average(
+        ridge.fit(penalties.get(member, _UNTESTED_PENALTY), features)
+        for member, features in enumerate(sources.members_without(()))
+    )
     bias = scale * model.bias + prior_weight * _prior_log_odds(cases) + offset
     return {
         f"{kind}_weights": (scale * model.weights.T).astype(np.float32),

@@ -1,6 +1,7 @@
 """Presets: the networks' sizes and how to train them."""
 
 from collections.abc import Sequence
+from math import ceil
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -12,6 +13,18 @@ from surgwf_ros.errors import InputError
 from surgwf_ros.networks.specs import EncoderSpec, HeadsSpec
 from surgwf_ros.resources import shipped_or_path
 from surgwf_ros.settings import Settings, read_yaml, validate
+
+
+class Tuning(Settings):
+    """How to fine-tune the encoders that are marked as `tuned`."""
+
+    epochs: float = Field(4.0, gt=0)
+    max_steps: int = Field(400, ge=1)
+    batch: int = Field(16, ge=1)  # Frames a step.
+    learning_rate: float = Field(0.00025, gt=0)
+
+    def steps(self, frames: int) -> int:
+        return min(self.max_steps, ceil(self.epochs * frames / self.batch))
 
 
 class Recipe(Settings):
@@ -37,6 +50,7 @@ class Recipe(Settings):
     probe_shrinkage: float = Field(16.0, gt=0)  # Added to the diagonal of the probe's covariance.
     # The share of the phase probe that goes by the predicted instruments, where cases label them.
     instrument_share: float = Field(0.5, ge=0, le=1)
+    tuning: Tuning = Field(default_factory=Tuning)
     checkpoint_every_s: float = Field(30.0, ge=0)
     colour_jitter: float = Field(0.0, ge=0, lt=1)  # These three apply end to end only.
     flip: bool = False
@@ -57,6 +71,10 @@ class Preset(Settings):
     def _check(self) -> Self:
         if self.heads.released:
             raise ValueError("heads.released cannot be trained; `surgwf import-pmnet` makes that network")
+        if all(member.tuned for member in self.encoder.members):
+            raise ValueError(
+                "held-out trials need an encoder that is not tuned; list the tuned one under encoder.also"
+            )
         return self
 
 

@@ -57,13 +57,17 @@ def fit_probes(
     """Fit each probe in place, as the mean of one for each member of the encoder.
 
     Fitted together, the members would lean on whichever of them tells the few training cases apart best.
+    A member that the heads do not see, because it was tuned on their held-out cases, gets no weight.
     """
+    seen = [columns for columns in members if heads.features.scale[columns].any()]
     for name, probe in heads.probes.items():
-        classes = len(probe.get_parameter("bias"))
-        fitted = [_fit(_Inputs(heads, corpus, columns), cases, name, classes, recipe) for columns in members]
-        weights, biases = zip(*fitted, strict=True)
-        mean = {"weight": torch.cat(weights, dim=1) / len(members), "bias": torch.stack(biases).mean(0)}
-        probe.load_state_dict(mean, strict=False)
+        weights = torch.zeros_like(probe.get_parameter("weight"))
+        biases = torch.zeros(len(weights))
+        for columns in seen:
+            weight, bias = _fit(_Inputs(heads, corpus, columns), cases, name, len(weights), recipe)
+            weights[:, columns] = weight
+            biases += bias
+        probe.load_state_dict({"weight": weights / len(seen), "bias": biases / len(seen)}, strict=False)
 
 
 def _fit(inputs: _Inputs, cases: Sequence[int], name: str, classes: int, recipe: Recipe) -> _Weights:

@@ -1,9 +1,11 @@
 """The class that each cached frame is labelled with. Losses ignore the frames that have none."""
 
 import logging
+from collections.abc import Sequence
 
 import numpy as np
 
+from surgwf_ros.data.dataset import Case
 from surgwf_ros.ontology import Ontology
 from surgwf_ros.training.features import CaseFeatures
 
@@ -12,20 +14,21 @@ Targets = dict[str, np.ndarray]
 UNLABELLED = -1
 
 
+def track_classes(case: Case, track: str, names: Sequence[str], times: np.ndarray) -> np.ndarray:
+    """Return the position in `names` of the label at each time."""
+    lookup = {name: index for index, name in enumerate(names)}
+    found = case.labels[track].at(times) if track in case.labels else [""] * len(times)
+    return np.array([lookup.get(name, UNLABELLED) for name in found], int)
+
+
 def frame_targets(features: CaseFeatures, ontology: Ontology) -> Targets:
     """Return a class for every frame: for each level, and for `blocking`, `gate` and `path`."""
     case = features.case
     times = features.times
-
-    def classes(track: str, names: list[str]) -> np.ndarray:
-        lookup = {name: index for index, name in enumerate(names)}
-        found = case.labels[track].at(times) if track in case.labels else [""] * len(times)
-        return np.array([lookup.get(name, UNLABELLED) for name in found])
-
-    targets = {level: classes(level, ontology.names(level)) for level in ontology.levels}
-    blocking = classes("blocking", ["effective", "ineffective"])
+    targets = {level: track_classes(case, level, ontology.names(level), times) for level in ontology.levels}
+    blocking = track_classes(case, "blocking", ["effective", "ineffective"], times)
     targets["blocking"] = np.where(features.is_grey(), UNLABELLED, blocking)  # Blocking is judged by colour.
-    targets["gate"] = classes("effective", ["no", "yes"])
+    targets["gate"] = track_classes(case, "effective", ["no", "yes"], times)
     if ontology.hierarchy:
         levels = np.stack([targets[level] for level in ontology.hierarchy], axis=1)
         paused = targets["gate"] == 0

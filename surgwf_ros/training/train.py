@@ -38,6 +38,8 @@ from surgwf_ros.training.plan import Job, Plan
 from surgwf_ros.training.presence import fit_presence
 from surgwf_ros.training.probes import fit_probes
 from surgwf_ros.training.transfer import inherit_weights
+from surgwf_ros.training.tuning import tune_encoder
+from surgwf_ros.training.tuning_frames import read_labelled_frames
 from surgwf_ros.training.usable import keep_usable, learn_palette
 
 log = logging.getLogger(__name__)
@@ -61,7 +63,7 @@ class Training:
             )
         encoder_weights = job.source.weights("encoder") if job.source else None
         self.encoder = build_encoder(self.plan.preset.encoder, encoder_weights)
-        self.sources = FeatureSources(self.encoder, self.plan.adaptation_folds())
+        self.sources = FeatureSources(self.encoder, self.plan.adaptation_folds(), self.plan.train_cases)
         out = job.out.absolute()
         self.folder = out.with_name(f"{out.name}.run")
         self.scratch = self.folder / "scratch" / self._fingerprint()
@@ -112,12 +114,19 @@ class Training:
         return bundle
 
     def _adapt_encoder(self) -> None:
-        """Fit the codebooks once, so that every process and a resumed run have exactly the same."""
-        if not (folds := self.plan.adaptation_folds()):
+        """Tune it and fit its codebooks once, so that every process and a resumed run have exactly the same."""
+        plan = self.plan
+        spec = plan.preset.encoder
+        if self.job.source or not (spec.has_tuned or spec.has_centres):
             return
         path = self.scratch / "encoder.safetensors"
         if self.accelerator.is_main_process and not path.exists():
-            fit_codebooks(self.encoder, folds)
+            if spec.has_tuned:
+                frames = read_labelled_frames(plan.train_cases, plan.ontology, spec, plan.recipe.sample_hz)
+                device = self.accelerator.device
+                tune_encoder(self.encoder, frames, plan.recipe.tuning, device=device, seed=self.job.seed)
+            if spec.has_centres:
+                fit_codebooks(self.encoder, plan.adaptation_folds())
             staged = path.with_suffix(".partial")
             save_file(to_arrays(self.encoder), staged)
             staged.rename(path)
@@ -292,5 +301,5 @@ class Training:
         source = self.job.source
         source_embeds = source is not None and "encoder" in source.manifest.sha256
         spec = self.plan.preset.encoder
-        unpublished = spec.reads_a_file or spec.has_centres
+        unpublished = spec.reads_a_file or spec.has_centres or spec.has_tuned
         return self.job.embed_encoder or self.plan.end_to_end or source_embeds or unpublished
