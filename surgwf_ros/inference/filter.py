@@ -92,13 +92,29 @@ class Filter:
     def update(self, time_s: float, logits: np.ndarray) -> None:
         """Take one frame's class logits."""
         elapsed_s = self.stride_s if self._last_s is None else time_s - self._last_s
+        self._advance(time_s, elapsed_s, self._evidence(logits, elapsed_s))
+
+    def track(self, times: np.ndarray, logits: np.ndarray) -> np.ndarray:
+        """Do as `update` for a new filter's frames (N,) and (N, K), but quicker. Return `best` after each."""
+        gaps_s = np.diff(times, prepend=times[:1] - self.stride_s)
+        evidence = self._evidence(logits, gaps_s[:, None])
+        best = np.empty(len(times), int)
+        for frame, (time_s, gap_s) in enumerate(zip(times.tolist(), gaps_s.tolist(), strict=True)):
+            self._advance(time_s, gap_s, evidence[frame])
+            best[frame] = self.best
+        return best
+
+    def _evidence(self, logits: np.ndarray, elapsed_s: float | np.ndarray) -> np.ndarray:
+        return self.likelihood(logits, elapsed_s) if self.spec.enabled else _softmax(logits)
+
+    def _advance(self, time_s: float, elapsed_s: float, evidence: np.ndarray) -> None:
         is_first = self._last_s is None
         self._last_s = time_s
         if self.spec.enabled:
             predicted = self._belief.reshape(-1) @ self.transition(elapsed_s)
-            self._belief = predicted.reshape(self._belief.shape) * self.likelihood(logits, elapsed_s)[:, None]
+            self._belief = predicted.reshape(self._belief.shape) * evidence[:, None]
         else:
-            self._belief = _softmax(logits)[:, None]
+            self._belief = evidence[:, None]
         self._belief /= self._belief.sum()
         self.probabilities = self._belief.sum(1)
         leader = int(self.probabilities.argmax())

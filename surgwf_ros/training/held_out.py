@@ -36,13 +36,11 @@ def track_labels(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Filter one case's logits. Return the true and the predicted classes of its labelled frames."""
     truth = corpus.targets[name][frames]
-    belief = make_filter(name, manifest, dynamics)
-    answers = []
-    for time_s, frame_logits, label in zip(corpus.times[frames].tolist(), logits, truth, strict=True):
-        if label >= 0 or name != "path":  # Live, the path's filter skips pauses, which have no label.
-            belief.update(time_s, frame_logits)
-        answers.append(belief.best)
-    return truth[truth >= 0], np.array(answers)[truth >= 0]
+    labelled = truth >= 0
+    # Live, the path's filter skips pauses, which have no label.
+    used = labelled if name == "path" else np.ones_like(labelled)
+    answers = make_filter(name, manifest, dynamics).track(corpus.times[frames[used]], logits[used])
+    return truth[labelled], answers[labelled[used]]
 
 
 def _path_parts(ontology: Ontology) -> np.ndarray:

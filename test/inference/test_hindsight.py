@@ -54,3 +54,16 @@ def test_a_recording_with_no_answer_has_no_segments(pipeline, tmp_path):
     assert (
         tmp_path / "labels.csv"
     ).read_text() == "start,end,phase,step,task,activity,source,doubt,check,checksum\n"
+
+
+@pytest.mark.parametrize("spec", [FilterSpec(stages=3, margin=0.4), FilterSpec(enabled=False)])
+@pytest.mark.parametrize("frames", [0, 1, 200])
+def test_tracking_a_whole_case_gives_the_live_labels(spec, frames):
+    random = np.random.default_rng(frames)
+    times = random.choice([0.25, 1.0, 7.0], frames).cumsum()
+    logits = random.normal(0, 2, (frames, 3))
+    live, expected = Filter(DYNAMICS, spec, stride_s=1.0), []
+    for time_s, frame in zip(times, logits, strict=True):
+        live.update(time_s, frame)
+        expected.append(live.best)
+    assert Filter(DYNAMICS, spec, stride_s=1.0).track(times, logits).tolist() == expected
