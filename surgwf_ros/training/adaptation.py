@@ -46,6 +46,7 @@ class FeatureSources:
     def __init__(self, encoder: Encoder, folds: Folds, tuned_on: Iterable[Case] = ()) -> None:
         self._shaped: list[tuple[set[str], np.ndarray]] = []  # Case ids, and the positions of features.
         self.members: list[slice] = []  # Each one's features.
+        self._specs = encoder.spec.members
         self._width = 0
         tuning_ids = {case.id for case in tuned_on}
         for member, picture in encoder.members(torch.zeros(1, 3, encoder.spec.height, encoder.spec.width)):
@@ -72,6 +73,20 @@ class FeatureSources:
         """Return the positions of each member's features, less those that these cases shaped."""
         independent = self.independent_of(cases)
         return [member.start + np.flatnonzero(independent[member]) for member in self.members]
+
+    def probed(self, held_out: Iterable[Case]) -> list[int]:
+        """Choose the members that give evidence, in a model that is to be tried on these cases.
+
+        A tuned member takes the place of the same network untuned, unless it was tuned on any of them.
+        """
+        features = self.members_without(held_out)
+        usable = {member: spec for member, spec in enumerate(self._specs) if len(features[member])}
+        replaced = {(spec.name, spec.weights) for spec in usable.values() if spec.tuned}
+        return [
+            member
+            for member, spec in usable.items()
+            if spec.tuned or (spec.name, spec.weights) not in replaced
+        ]
 
 
 @torch.no_grad()

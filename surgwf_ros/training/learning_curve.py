@@ -7,6 +7,7 @@ from copy import deepcopy
 import numpy as np
 
 from surgwf_ros.bundles.manifest import Manifest
+from surgwf_ros.training.adaptation import FeatureSources
 from surgwf_ros.training.corpus import Corpus
 from surgwf_ros.training.held_out import Trial, probe_logits, track_labels
 from surgwf_ros.training.presets import Recipe
@@ -17,7 +18,7 @@ _POINTS = 4
 
 
 def learning_curve(
-    trials: Sequence[Trial], corpus: Corpus, manifest: Manifest, recipe: Recipe, members: Sequence[slice]
+    trials: Sequence[Trial], corpus: Corpus, manifest: Manifest, recipe: Recipe, sources: FeatureSources
 ) -> dict[str, dict[int, float]]:
     """Score the filtered probes, which are quick to fit again, on each trial's held-out cases."""
     most = min(len(trial.train) for trial in trials)
@@ -27,7 +28,7 @@ def learning_curve(
         heads = deepcopy(trial.heads)
         for count in counts:
             train = np.roll(trial.train, -number)[:count].tolist()  # Each trial starts with another case.
-            fit_probes(heads, corpus, train, recipe, members)
+            fit_probes(heads, corpus, train, trial.held_out, recipe, sources)
             dynamics = fit_dynamics(corpus, train, manifest)
             for name in heads.probes:
                 for case in trial.held_out:

@@ -110,8 +110,7 @@ def _fit_kind(
     # By the encoder's member and the penalty, and then by a case that the model has not seen.
     models: dict[tuple[int, float], dict[int, Linear]] = defaultdict(dict)
     priors: dict[int, np.ndarray] = {}
-    unshaped = sources.members_without(case.case for case in cases)
-    tested = [member for member, features in enumerate(unshaped) if len(features)]
+    tested = sources.probed(case.case for case in cases)
     for fold in folds:
         others = [case for index, case in enumerate(cases) if index not in fold]
         ridge = regress(others)
@@ -142,9 +141,9 @@ def _fit_kind(
     scale, prior_weight, offset = _calibrate(cases, held_out_scores(chosen, memory_s), priors)
     ridge = regress(cases)
     penalties = dict(chosen)
+    members = sources.members_without(())
     model = average(
-        ridge.fit(penalties.get(member, _UNTESTED_PENALTY), features)
-        for member, features in enumerate(sources.members_without(()))
+        ridge.fit(penalties.get(member, _UNTESTED_PENALTY), members[member]) for member in sources.probed(())
     )
     bias = scale * model.bias + prior_weight * _prior_log_odds(cases) + offset
     return {

@@ -12,6 +12,7 @@ from torch import Tensor
 
 from surgwf_ros.inference.factors import path_factors
 from surgwf_ros.networks.heads import Heads, probe_input
+from surgwf_ros.training.adaptation import FeatureSources
 from surgwf_ros.training.corpus import Corpus, chunks
 from surgwf_ros.training.presets import Recipe
 from surgwf_ros.training.ridge import Ridge, with_shared_factors
@@ -52,22 +53,27 @@ class _Inputs(NamedTuple):
 
 @torch.no_grad()
 def fit_probes(
-    heads: Heads, corpus: Corpus, cases: Sequence[int], recipe: Recipe, members: Sequence[slice]
+    heads: Heads,
+    corpus: Corpus,
+    cases: Sequence[int],
+    held_out: Sequence[int],
+    recipe: Recipe,
+    sources: FeatureSources,
 ) -> None:
     """Fit each probe in place, as the mean of one for each member of the encoder.
 
     Fitted together, the members would lean on whichever of them tells the few training cases apart best.
-    A member that the heads do not see, because it was tuned on their held-out cases, gets no weight.
     """
-    seen = [columns for columns in members if heads.features.scale[columns].any()]
+    probed = sources.probed(corpus.cases[index].case for index in held_out)
+    members = [sources.members[member] for member in probed]
     for name, probe in heads.probes.items():
         weights = torch.zeros_like(probe.get_parameter("weight"))
         biases = torch.zeros(len(weights))
-        for columns in seen:
+        for columns in members:
             weight, bias = _fit(_Inputs(heads, corpus, columns), cases, name, len(weights), recipe)
             weights[:, columns] = weight
             biases += bias
-        probe.load_state_dict({"weight": weights / len(seen), "bias": biases / len(seen)}, strict=False)
+        probe.load_state_dict({"weight": weights / len(members), "bias": biases / len(members)}, strict=False)
 
 
 def _fit(inputs: _Inputs, cases: Sequence[int], name: str, classes: int, recipe: Recipe) -> _Weights:

@@ -245,7 +245,7 @@ class Training:
     def _run_trials(self, trials: Sequence[Trial], manifest: Manifest) -> list[HeldOutCase]:
         cases = []
         for heads, train, held_out in trials:
-            fit_probes(heads, self.corpus, train, self.plan.recipe, self.sources.members)
+            fit_probes(heads, self.corpus, train, held_out, self.plan.recipe, self.sources)
             dynamics = statistics.fit_dynamics(self.corpus, train, manifest)
             cases += [HeldOutCase(heads, self.corpus, case, manifest, dynamics) for case in held_out]
         return cases
@@ -267,14 +267,14 @@ class Training:
         answers = HeldOutAnswers()
         for case in held_out:
             case.answer(shares, manifest, answers)
-        fit_probes(final, corpus, plan.train, plan.recipe, self.sources.members)
+        fit_probes(final, corpus, plan.train, plan.validation, plan.recipe, self.sources)
         final.set_shares(shares)
         presence = fit_presence(corpus.cases, plan.recipe.folds, self.sources)
         domain = self._domain_checks()
         findings = {
             "held_out": answers.scores_by_case(),
             "fold_sizes": tuple(len(trial.train) for trial in trials if trial.heads is not final),
-            "learning_curve": learning_curve(trials, corpus, manifest, plan.recipe, self.sources.members),
+            "learning_curve": learning_curve(trials, corpus, manifest, plan.recipe, self.sources),
         }
         fitted = {
             "calibration": answers.calibration(len(plan.train) / fmean(len(trial.train) for trial in trials)),

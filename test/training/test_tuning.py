@@ -14,7 +14,7 @@ from surgwf_ros.bundles.modules import build, build_encoder
 from surgwf_ros.data.loading import load_dataset
 from surgwf_ros.errors import InputError
 from surgwf_ros.frames.view import find_view
-from surgwf_ros.networks.encoder import complete_spec
+from surgwf_ros.networks.encoder import Encoder, complete_spec
 from surgwf_ros.networks.specs import EncoderSpec
 from surgwf_ros.runtimes.backends import Backend
 from surgwf_ros.training import tuning_frames
@@ -94,6 +94,15 @@ def test_no_trial_on_a_train_case_sees_the_tuned_features(dataset, encoder):
     sources = FeatureSources(encoder, [], train)
     assert np.flatnonzero(sources.independent_of(train[:1])).tolist() == list(range(FROZEN_WIDTH))
     assert sources.independent_of(dataset.split("test")).all()
+
+
+def test_a_tuned_member_replaces_its_untuned_twin_except_in_trials_on_its_own_cases(dataset):
+    twin = EncoderSpec(name="test_resnet", **SIZE)
+    spec = twin.model_copy(update={"also": (SMALL, twin.model_copy(update={"tuned": True}))})
+    train = dataset.split("train")
+    sources = FeatureSources(Encoder(complete_spec(spec), pretrained=False), [], train)
+    assert sources.probed(()) == sources.probed(dataset.split("test")) == [1, 2]
+    assert sources.probed(train[:1]) == [0, 1]
 
 
 def test_the_bundle_uses_the_tuned_features_for_labels_but_not_for_its_domain_checks(bundle):
