@@ -30,7 +30,8 @@ benchmark: $(READY)
 
 demo-model: $(READY)
 	$(RUN) surgwf simulate --out out/simulated --seed 0 --cases 24 --fps 1 --overwrite
-	$(RUN) surgwf train out/simulated/dataset.yaml --out models/demo --steps 6500 --overwrite
+	$(RUN) surgwf train out/simulated/dataset.yaml --out models/demo --steps 6500 --overwrite \
+		--set recipe.learning_rate=0.001
 
 $(READY): $(BUILD_INPUTS)
 ifdef ROS_DISTRO

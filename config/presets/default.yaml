@@ -10,12 +10,12 @@ filter: {stages: 3, evidence: 1.35, doubt: 0.04, margin: 0.4, unseen: 0.00001}
 recipe:
   mode: heads
   sample_hz: 1.0
-  epochs: 5
+  epochs: 3.5
   min_steps: 200
   max_steps: 8000
   batch: 32
   optimiser: adamw
-  learning_rate: 0.001
+  learning_rate: 0.002
   weight_decay: 0.05
   label_smoothing: 0.02
   probe_shares: [0.0, 0.25, 0.5, 0.75, 1.0]
