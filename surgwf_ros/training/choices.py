@@ -49,6 +49,8 @@ def choose_parts(cases: Sequence[HeldOutCase], manifest: Manifest, recipe: Recip
 
 def best_option(scores: np.ndarray, *, standard_errors: float, least_gain: float = 0.0) -> int:
     """Take scores (options, cases). Keep the first option, unless another beats it by both margins."""
+    if len(scores) == 1:
+        return 0
     gains = scores - scores[0]
     cases = scores.shape[1]
     means = gains.mean(axis=1)
